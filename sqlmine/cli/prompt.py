@@ -1,0 +1,51 @@
+"""`sqlmine sql`: runs scripts, and reads statements from a terminal."""
+
+import sys
+from contextlib import suppress
+
+from sqlmine.cli.output import print_csv, print_notes
+from sqlmine.engines.duck import Connection, as_refusals, read_all
+from sqlmine.extension.registration import take_notes
+from sqlmine.results.display import as_text, printable
+from sqlmine.support.errors import Error, counted
+
+SHOWN_ROWS = 40
+
+
+def run_script(con: Connection, script: str) -> None:
+    """Run each statement, and print the rows and notes that it gives."""
+    with as_refusals():
+        for statement in con.extract_statements(script):
+            relation = con.sql(statement.query)
+            if relation is not None and sys.stdout.isatty():
+                rows = read_all(relation)
+                shown = f"; the first {SHOWN_ROWS}" if rows.num_rows > SHOWN_ROWS else ""
+                print(as_text(rows.slice(0, SHOWN_ROWS), counted(rows.num_rows, "row") + shown, []))
+            elif relation is not None:
+                print_csv(relation)
+            print_notes(take_notes(con))
+
+
+def run_prompt(con: Connection) -> None:
+    """Read statements until the end of input."""
+    with suppress(ImportError):
+        import readline  # noqa: F401 (importing it gives `input` editing and history)
+
+    print("SQL with the mine_... functions. End a statement with a semicolon; leave with Ctrl-D.")
+    text = ""
+    while True:
+        try:
+            text += input("     ...> " if text else "sqlmine> ") + "\n"
+            if text.strip().rstrip(";") in ("exit", "quit", ".exit", ".quit"):
+                return
+            if not text.strip() or text.rstrip().endswith(";"):
+                script, text = text, ""
+                run_script(con, script)
+        except Error as error:
+            print(printable(str(error)), file=sys.stderr)
+        except KeyboardInterrupt:
+            text = ""
+            print()
+        except EOFError:
+            print()
+            return

@@ -1,0 +1,41 @@
+"""Counting with the package's own vectorised functions."""
+
+from functools import cached_property
+
+import numpy as np
+
+from sqlmine.counting.bitmaps import Bitmaps
+from sqlmine.counting.counter import Counter
+from sqlmine.counting.depth_first import DepthFirstSearch
+from sqlmine.counting.itemset_query import ItemsetQuery
+from sqlmine.counting.transactions import load_transactions
+from sqlmine.data.dataset import Dataset
+from sqlmine.engines.duck import Engine
+from sqlmine.support.arrays import Ints
+
+
+class KernelCounter(Counter):
+    """An index in memory: the distinct transactions as rows of ranks, and bitmaps made from them."""
+
+    name = "kernel"
+
+    def __init__(self, engine: Engine, dataset: Dataset, order: Ints) -> None:
+        super().__init__(engine, dataset, order)
+        self._rows, self.totals = load_transactions(engine, dataset, self.rank_of)
+
+    def depth_first(self, query: ItemsetQuery) -> DepthFirstSearch:
+        return DepthFirstSearch(self.engine, self._rows, query)
+
+    def pairs(self, min_count: int, lowest: int = 0) -> tuple[Ints, Ints]:
+        search = self.depth_first(ItemsetQuery("frequent", min_count, 2, 2, 2**60, floors=(lowest,)))
+        for level in search.levels(np.arange(len(self.order), dtype=np.int32)):
+            return level.sets[:, ::-1], level.counts
+        return np.empty((0, 2), np.int32), np.empty(0, np.int64)
+
+    def _count(self, sets: Ints) -> Ints:
+        self.engine.progress.show(f"counting {len(sets):,} sets of {sets.shape[1]}")
+        return self._bitmaps.count(sets)
+
+    @cached_property
+    def _bitmaps(self) -> Bitmaps:
+        return Bitmaps(self._rows, self.dataset.classes, self.engine.threads)

@@ -1,0 +1,113 @@
+"""Kernels that count conjunctions: common items are bitmaps, and rare ones lists of bit positions."""
+
+import numpy as np
+
+from sqlmine.counting.kernels.jit import at, helper, kernel, popcount
+from sqlmine.support.arrays import Array
+
+# Bitmaps are read this many words at a time, so that a batch finds its items in the cache.
+TILE_WORDS = 1024
+
+
+@kernel
+def fill_index(
+    offsets: Array, items: Array, row_at: Array, slot_of: Array, dense: Array, cursors: Array, places: Array
+) -> None:
+    """Enter the row at each bit position: in `dense` for the items that have a slot, else in `places`."""
+    for place in range(len(row_at)):
+        row = row_at[place]
+        if row < 0:
+            continue
+        for line in range(offsets[at(row)], offsets[at(row + 1)]):
+            item = items[at(line)]
+            slot = slot_of[at(item)]
+            if slot >= 0:
+                dense[at(slot), at(place >> 6)] |= 1 << (place & 63)
+            else:
+                places[at(cursors[at(item)])] = place
+                cursors[at(item)] += 1
+
+
+@helper
+def _shared(sets: Array, row: int) -> int:
+    """How many leading items a set shares with the one before it, short of its last."""
+    shared = 0
+    while row and shared < sets.shape[1] - 1 and sets[at(row), shared] == sets[at(row - 1), shared]:
+        shared += 1
+    return shared
+
+
+@kernel
+def count_dense(sets: Array, dense: Array, segments: Array, counts: Array) -> None:
+    """Add up the covers of sets of slots. A segment is a range of words, their class and their weight."""
+    last = sets.shape[1] - 1
+    covers = np.empty((last + 1, TILE_WORDS), np.int64)
+    for word in range(TILE_WORDS):
+        covers[0, word] = -1
+    first_segment = 0
+    for start in range(0, dense.shape[1], TILE_WORDS):
+        width = min(TILE_WORDS, dense.shape[1] - start)
+        while segments[first_segment, 1] <= start:
+            first_segment += 1
+        for row in range(len(sets)):
+            for position in range(_shared(sets, row), last):
+                slot = at(sets[row, position])
+                for word in range(width):
+                    covers[at(position + 1), word] = (
+                        covers[at(position), word] & dense[slot, at(start + word)]
+                    )
+            slot = at(sets[row, last])
+            segment = first_segment
+            while segment < len(segments) and segments[at(segment), 0] < start + width:
+                low = max(segments[at(segment), 0] - start, 0)
+                count = 0
+                for word in range(min(segments[at(segment), 1] - start, width) - low):
+                    count += popcount(covers[at(last), at(low + word)] & dense[slot, at(start + low + word)])
+                counts[row, at(segments[at(segment), 2])] += count * segments[at(segment), 3]
+                segment += 1
+
+
+@kernel
+def count_sparse(
+    sets: Array,
+    slot_of: Array,
+    dense: Array,
+    starts: Array,
+    places: Array,
+    segment_of: Array,
+    segments: Array,
+    counts: Array,
+) -> None:
+    """Add up the covers of sets whose first item has a list of positions, by narrowing that list."""
+    length = sets.shape[1]
+    longest = 0
+    for row in range(len(sets)):
+        longest = max(longest, starts[at(sets[row, 0] + 1)] - starts[at(sets[row, 0])])
+    covers = np.empty((length, longest + 1), np.int64)
+    sizes = np.empty(length, np.int64)
+    for row in range(len(sets)):
+        for position in range(_shared(sets, row), length):
+            item = sets[row, position]
+            slot, line, end = slot_of[at(item)], starts[at(item)], starts[at(item + 1)]
+            size = 0
+            if position == 0:
+                size = end - line
+                for step in range(size):
+                    covers[0, step] = places[at(line + step)]
+            elif slot >= 0:
+                for step in range(sizes[position - 1]):
+                    place = covers[at(position - 1), step]
+                    covers[at(position), at(size)] = place
+                    size += (dense[at(slot), at(place >> 6)] >> (place & 63)) & 1
+            else:
+                step = 0
+                while step < sizes[position - 1] and line < end:
+                    place, other = covers[at(position - 1), at(step)], places[at(line)]
+                    covers[at(position), at(size)] = place
+                    size += place == other
+                    step += place <= other
+                    line += other <= place
+            sizes[position] = size
+        for step in range(sizes[length - 1]):
+            segment = at(segment_of[at(covers[at(length - 1), step] >> 6)])
+            counts[row, at(segments[segment, 2])] += segments[segment, 3]

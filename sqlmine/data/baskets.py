@@ -1,0 +1,302 @@
+"""The long and list shapes, whose items are the values of one column."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from sqlmine.data.dataset import CodedLines, Dataset, Threshold, Vocabulary
+from sqlmine.data.kinds import Kind, element_type, kind_of, nan_as_null
+from sqlmine.data.sources import Source
+from sqlmine.data.weights import checked_weight
+from sqlmine.engines.duck import Column, Engine
+from sqlmine.engines.trees import Tree, all_of, column, named, sql
+from sqlmine.support.arrays import Ints, to_numpy
+from sqlmine.support.errors import Error, counted, suggestion
+
+MAX_BASKETS = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class _Numbered:
+    """Lines whose baskets have been given small numbers."""
+
+    lines: Tree
+    """Selects `basket`, `item`, `weight` and perhaps `label`."""
+    span: int
+    baskets: Tree | None
+    items: Tree
+    """The same lines without `basket`, which may spare a join."""
+
+
+def long_dataset(
+    engine: Engine,
+    source: Source,
+    keys: list[Column],
+    item: Column,
+    label: Column | None,
+    weight: Column | None,
+    threshold: Threshold,
+) -> Dataset:
+    """A dataset whose transactions are the lines that share a key."""
+    item_type = _item_type(item)
+    table = source.scannable(engine, [*keys, item, *filter(None, [label, weight])])
+    key_names = [f"key{position}" for position in range(len(keys))]
+    lines = sql(
+        "SELECT $keys, $item AS item, $weight AS weight, CAST($label AS VARCHAR) AS label FROM $table",
+        keys=[named(_value(key), name) for key, name in zip(keys, key_names, strict=True)],
+        item=_items_of(item),
+        weight=checked_weight(engine, table, weight),
+        label=column(label.name) if label else None,
+        table=table,
+    )
+    is_plain = len(keys) == 1 and kind_of(keys[0].type) is Kind.INTEGER and weight is None
+    has_key = all_of([sql("$key IS NOT NULL", key=column(name)) for name in key_names])
+    [(total, keyed, low, high)] = engine.rows(
+        "checking the keys",
+        sql(
+            "SELECT count(*), $keyed, min($key), max($key) FROM $lines",
+            keyed=sql("count(key0)") if len(keys) == 1 else sql("count(*) FILTER ($test)", test=has_key),
+            key=column("key0") if is_plain else 0,
+            lines=lines,
+        ),
+    )
+    notes = []
+    if keyed < total:
+        notes.append(f"{counted(total - keyed, 'line')} with a NULL key left out.")
+        lines = sql("SELECT * FROM $lines WHERE $has_key", lines=lines, has_key=has_key)
+    if is_plain and keyed and high - low < min(2 * keyed + 2**16, MAX_BASKETS) and abs(low) < 2**62:
+        # The keys are nearly consecutive, so they serve as the numbers.
+        shifted = sql(
+            "SELECT CAST(CAST(key0 AS BIGINT) - $low AS INTEGER) AS basket, item FROM $lines",
+            low=low,
+            lines=lines,
+        )
+        numbered = _Numbered(shifted, high - low + 1, None, lines)
+    else:
+        numbered = _number_keys(engine, lines, keys, key_names, weight)
+    transactions = partial(_long_transactions, keys, item)
+    return _dataset(engine, "long", numbered, item_type, label is not None, threshold, transactions, notes)
+
+
+def list_dataset(
+    engine: Engine, source: Source, item: Column, weight: Column | None, threshold: Threshold
+) -> Dataset:
+    """A dataset whose transactions are the rows of a list column."""
+    item_type = _item_type(item)
+    weight_of_row = checked_weight(engine, table := _rows_of(engine, source, item, weight), weight)
+    rows, span = engine.store(
+        "numbering the baskets",
+        "baskets",
+        sql(
+            """SELECT CAST(row_number() OVER () - 1 AS INTEGER) AS basket, $items AS items,
+                      $weight AS weight, 0 AS class FROM $table""",
+            items=column(item.name),
+            weight=weight_of_row,
+            table=table,
+        ),
+    )
+    lines = sql(
+        "SELECT basket, $item AS item, weight FROM $rows",
+        item=_items_of(Column("items", item.type)),
+        rows=rows,
+    )
+    numbered = _Numbered(lines, span, sql("SELECT basket, weight, class FROM $rows", rows=rows), lines)
+    transactions = partial(_list_transactions, source.columns, item)
+    return _dataset(engine, "list", numbered, item_type, False, threshold, transactions, [])
+
+
+def _rows_of(engine: Engine, source: Source, item: Column, weight: Column | None) -> Tree:
+    # Without weights to check, the numbered copy is the only pass over the source.
+    return source.scannable(engine, [item, weight]) if weight else source.query
+
+
+def _item_type(item: Column) -> str:
+    item_type = element_type(item.type) if kind_of(item.type) is Kind.LIST else item.type
+    if kind_of(item_type) in (Kind.LIST, Kind.OTHER):
+        raise Error(f"item: column {item.name!r} has type {item.type}. Cast its items to text or numbers.")
+    return item_type
+
+
+def _value(of: Column) -> Tree:
+    return nan_as_null(column(of.name), of.type)
+
+
+def _items_of(item: Column) -> Tree:
+    if kind_of(item.type) is not Kind.LIST:
+        return _value(item)
+    return nan_as_null(sql("unnest($items)", items=column(item.name)), element_type(item.type))
+
+
+def _number_keys(
+    engine: Engine, lines: Tree, keys: list[Column], key_names: list[str], weight: Column | None
+) -> _Numbered:
+    key_columns = [column(name) for name in key_names]
+    baskets, span = engine.store(
+        "numbering the baskets",
+        "baskets",
+        sql(
+            """SELECT $keys, CAST(row_number() OVER () - 1 AS INTEGER) AS basket, min(weight) AS weight,
+                      min(weight) <> max(weight) AS weight_varies, 0 AS class
+               FROM $lines GROUP BY $keys""",
+            keys=key_columns,
+            lines=lines,
+        ),
+    )
+    if weight:
+        query = sql(
+            "SELECT $keys FROM $baskets WHERE weight_varies ORDER BY basket ASC LIMIT 1",
+            keys=[sql("CAST($key AS VARCHAR)", key=key) for key in key_columns],
+            baskets=baskets,
+        )
+        for values in engine.rows("checking the baskets", query):
+            where = ", ".join(f"{key.name} = {value}" for key, value in zip(keys, values, strict=True))
+            raise Error(
+                f"weight: {weight.name!r} must be constant within a basket, but varies where {where}."
+            )
+    same_key = [sql("$left = $right", left=column(name, "l"), right=column(name, "b")) for name in key_names]
+    joined = sql(
+        "SELECT b.basket, l.item FROM $lines AS l JOIN $baskets AS b ON $same_key",
+        lines=lines,
+        baskets=baskets,
+        same_key=all_of(same_key),
+    )
+    return _Numbered(joined, span, sql("SELECT basket, weight, class FROM $baskets", baskets=baskets), lines)
+
+
+def _dataset(
+    engine: Engine,
+    shape: str,
+    numbered: _Numbered,
+    item_type: str,
+    has_labels: bool,
+    threshold: Threshold,
+    transactions: Callable[[Tree], Tree],
+    notes: list[str],
+) -> Dataset:
+    min_count = threshold.for_total(partial(_count_baskets, engine, numbered))
+    # A line repeated in a basket counts twice here, so these are upper bounds. The index is exact.
+    codes, _ = engine.store(
+        "counting the items",
+        "vocabulary",
+        sql(
+            """SELECT item, CAST(row_number() OVER (ORDER BY item ASC) - 1 AS INTEGER) AS code,
+                      frequency, lines
+               FROM (SELECT item, CAST($frequency AS BIGINT) AS frequency, count(*) AS lines
+                     FROM $items GROUP BY item)
+               WHERE item IS NOT NULL AND frequency >= $min_count""",
+            frequency=sql("sum(weight)" if numbered.baskets else "count(*)"),
+            items=numbered.items,
+            min_count=min_count,
+        ),
+    )
+    found = engine.table(
+        "fetching the items", sql("SELECT item, frequency, lines FROM $codes ORDER BY code ASC", codes=codes)
+    )
+    items = found["item"].combine_chunks()
+    vocabulary = Vocabulary(
+        items=items.dictionary_decode() if pa.types.is_dictionary(items.type) else items,
+        type=item_type,
+        frequency=to_numpy(found["frequency"]),
+        find=partial(_find_items, engine, codes, numbered.items, notes),
+        labels=_labels(engine, codes, numbered.items) if has_labels else None,
+    )
+    # With no table of baskets, even a line that has no code must show that its basket exists.
+    lines = sql(
+        "SELECT l.basket, v.code FROM $lines AS l JOIN $codes AS v ON l.item = v.item"
+        if numbered.baskets
+        else "SELECT l.basket, coalesce(v.code, -1) AS code FROM $lines AS l "
+        "LEFT JOIN $codes AS v ON l.item = v.item",
+        lines=numbered.lines,
+        codes=codes,
+    )
+    coded = CodedLines(lines, numbered.span, numbered.baskets)
+    size = int(to_numpy(found["lines"]).sum())
+    return Dataset(shape, vocabulary, coded, size, min_count, transactions, notes=notes)
+
+
+def _count_baskets(engine: Engine, numbered: _Numbered) -> int:
+    if numbered.baskets:
+        query = sql("SELECT coalesce(sum(weight), 0) FROM $baskets", baskets=numbered.baskets)
+    else:
+        # A bit per basket is several times quicker than DISTINCT when the lines are shuffled.
+        query = sql(
+            """SELECT sum(bit_count(seen)) FROM (
+                   SELECT bit_or(CAST(1 AS UBIGINT) << CAST(basket & 63 AS UBIGINT)) AS seen
+                   FROM $lines GROUP BY basket >> 6)""",
+            lines=numbered.lines,
+        )
+    return int(engine.rows("counting the baskets", query)[0][0])
+
+
+def _labels(engine: Engine, codes: Tree, items: Tree) -> pa.Array:
+    query = sql(
+        """SELECT coalesce(best.label, CAST(v.item AS VARCHAR)) AS label
+           FROM $codes AS v LEFT JOIN (
+               SELECT item, label FROM $items WHERE label IS NOT NULL GROUP BY item, label
+               QUALIFY row_number() OVER (PARTITION BY item ORDER BY count(*) DESC, label ASC) = 1
+           ) AS best ON best.item = v.item
+           ORDER BY v.code ASC""",
+        codes=codes,
+        items=items,
+    )
+    return engine.table("labelling the items", query)["label"].combine_chunks()
+
+
+def _find_items(
+    engine: Engine, codes: Tree, items: Tree, notes: list[str], names: Sequence[str], option: str
+) -> list[Ints]:
+    query = sql("SELECT CAST(item AS VARCHAR), code FROM $codes", codes=codes)
+    code_of: dict[str, int] = dict(engine.rows("finding the named items", query))
+
+    def exists(name: str) -> bool:
+        query = sql(
+            "SELECT 1 FROM $items WHERE CAST(item AS VARCHAR) = $name LIMIT 1", items=items, name=name
+        )
+        return name in code_of or bool(engine.rows("finding the named items", query))
+
+    return find_named(names, option, code_of, notes, exists)
+
+
+def find_named(
+    names: Sequence[str],
+    option: str,
+    code_of: dict[str, int],
+    notes: list[str],
+    exists: Callable[[str], bool],
+) -> list[Ints]:
+    """The code of each named item, with a note for those that have none."""
+    parts = [
+        part for name in names for part in ([name] if "," not in name or exists(name) else name.split(","))
+    ]
+    if lacking := [part for part in parts if part not in code_of]:
+        others = f", nor are {len(lacking) - 1:,} more" if len(lacking) > 1 else ""
+        hint = "" if exists(lacking[0]) else " " + suggestion(lacking[0], code_of)
+        notes.append(f"{option}: {lacking[0]!r} is not in enough baskets to be in a pattern{others}.{hint}")
+    return [np.array([code_of[part]] if part in code_of else [], np.int64) for part in parts]
+
+
+def _long_transactions(keys: list[Column], item: Column, table: Tree) -> Tree:
+    key_columns = [column(key.name) for key in keys]
+    lists = column(item.name) if kind_of(item.type) is Kind.LIST else sql("[$item]", item=column(item.name))
+    return sql(
+        "SELECT $keys, $items AS items FROM $table WHERE $has_key GROUP BY $keys",
+        keys=key_columns,
+        items=_tidy(sql("flatten(list($lists))", lists=lists), _item_type(item)),
+        table=table,
+        has_key=all_of([sql("$key IS NOT NULL", key=_value(key)) for key in keys]),
+    )
+
+
+def _list_transactions(columns: list[Column], item: Column, table: Tree) -> Tree:
+    others = [column(each.name) for each in columns if each != item and each.name.casefold() != "items"]
+    items = _tidy(sql("coalesce($items, [])", items=column(item.name)), _item_type(item))
+    return sql("SELECT $columns FROM $table", columns=[*others, named(items, "items")], table=table)
+
+
+def _tidy(items: Tree, item_type: str) -> Tree:
+    if kind_of(item_type) is Kind.FLOAT:
+        items = sql("list_filter($items, lambda each: NOT isnan(each))", items=items)
+    return sql("list_sort(list_distinct($items))", items=items)

@@ -1,0 +1,81 @@
+"""What every shape of input becomes: a vocabulary, and a query that codes the transactions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from math import ceil
+from typing import Protocol
+
+import pyarrow as pa
+
+from sqlmine.engines.trees import Tree
+from sqlmine.support.arrays import Ints
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """The least support of a pattern: a share of N, or a number of transactions."""
+
+    share: Fraction | None = None
+    count: int = 1
+
+    def for_total(self, total: Callable[[], int]) -> int:
+        """The threshold as a count. N may cost a query, so it is asked for only if needed."""
+        return self.count if self.share is None else max(1, ceil(self.share * total()))
+
+
+class Finder(Protocol):
+    def __call__(self, names: Sequence[str], option: str, /) -> list[Ints]:
+        """The codes that each name in an option stands for. A rare item has none."""
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The items or conditions that can reach the threshold. Codes follow the order of display."""
+
+    items: pa.Array
+    """The item, or the condition's text, for each code."""
+    type: str
+    """The SQL type of an item."""
+    frequency: Ints
+    """For each code, at least the number of transactions that hold it."""
+    find: Finder
+    labels: pa.Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+
+@dataclass(frozen=True)
+class CodedLines:
+    """Transactions as lines, in any order and perhaps with repeats."""
+
+    lines: Tree
+    """Selects `basket`, from 0 to below `span`, and `code`, which is -1 for no item."""
+    span: int
+    baskets: Tree | None
+    """Selects `basket`, `weight` and `class`. Without it, each basket in `lines` weighs 1 and has class 0."""
+
+
+@dataclass(frozen=True)
+class CodedRows:
+    """Transactions as rows."""
+
+    rows: Tree
+    """Selects the list `codes`, in which -1 is no item, `weight` and `class`."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A source, ready to be indexed."""
+
+    shape: str
+    vocabulary: Vocabulary
+    coded: CodedLines | CodedRows
+    size: int
+    """At least the number of codes in `coded`, counting repeats but not weights."""
+    min_count: int
+    transactions: Callable[[Tree], Tree]
+    """Given the source's table, a query for each transaction's key and its list `items`."""
+    classes: int = 1
+    notes: list[str] = field(default_factory=list)

@@ -1,0 +1,190 @@
+"""Asks the engine which values each column of a table holds, without fetching one per row."""
+
+import re
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import NamedTuple
+
+from sqlmine.data.kinds import NUMBERS, Kind, kind_of, nan_as_null
+from sqlmine.engines.duck import Column, Engine
+from sqlmine.engines.trees import Tree, column, sql, union_all
+
+# A column with more values than this is summarised by the engine.
+MAX_LISTED_VALUES = 1024
+COLUMNS_PER_QUERY = 64
+
+# No leading zero, and few enough digits for a double to keep them.
+_NUMBER = r"[-+]?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?"
+_MARK = r"(?i:|\?|NA|N/A|NaN|NULL|None|-)"
+_NUMBER_OR_MARK = rf" *({_NUMBER}|{_MARK}) *"
+
+
+class Value(NamedTuple):
+    """A value, as the engine writes it, with the weight of its rows and of those that sort before it."""
+
+    text: str
+    count_: int
+    before: int
+    seconds: float | None
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column as it is mined."""
+
+    column: Column
+    type: str
+    """The type that it is read as: its own, or DOUBLE for text that holds numbers."""
+    is_ordered: bool
+
+    @property
+    def kind(self) -> Kind:
+        return kind_of(self.type)
+
+    @property
+    def typed(self) -> Tree:
+        """The column, in the type that it is read as."""
+        raw = column(self.column.name)
+        return raw if self.type == self.column.type else sql("TRY_CAST($raw AS DOUBLE)", raw=raw)
+
+    @property
+    def value(self) -> Tree:
+        """The same, and NULL wherever it is missing."""
+        return nan_as_null(self.typed, self.type)
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The values of a field, in order.
+
+    Of many values, an ordered field keeps the ends and those around each quantile; an unordered one
+    keeps those that reach the threshold.
+    """
+
+    field: Field
+    values: list[Value]
+    distinct: int
+    known: int
+    """The weight of the rows that have a value."""
+
+
+@dataclass(frozen=True)
+class Profiler:
+    """Profiles the fields of one table."""
+
+    engine: Engine
+    table: Tree
+    weight: Tree | None
+    min_count: int
+
+    def profiles(self, fields: list[Field], bins: dict[str, int], as_is: set[Column]) -> list[Profile]:
+        """A profile for each field. Text that holds numbers is read as numbers, unless in `as_is`."""
+        listed = self._list(fields)
+        numeric = {
+            position: replace(field, type="DOUBLE", is_ordered=True)
+            for position, field in enumerate(fields)
+            if field.column not in as_is and self._holds_numbers(field, listed[position])
+        }
+        for (position, field), values in zip(
+            numeric.items(), self._list(list(numeric.values())), strict=True
+        ):
+            fields, listed[position] = [*fields[:position], field, *fields[position + 1 :]], values
+        return [
+            self._summary(field, bins[field.column.name])
+            if len(values) > MAX_LISTED_VALUES
+            else _complete(field, values)
+            for field, values in zip(fields, listed, strict=True)
+        ]
+
+    def _grouped(self, field: Field) -> Tree:
+        return sql(
+            """SELECT value, CAST($weight AS BIGINT) AS weight FROM (SELECT $value AS value, $row AS weight
+                   FROM $table) WHERE value IS NOT NULL GROUP BY value""",
+            value=field.value,
+            weight=sql("sum(weight)" if self.weight else "count(*)"),
+            row=self.weight,
+            table=self.table,
+        )
+
+    def _list(self, fields: list[Field]) -> list[list[Value]]:
+        listed: list[list[Value]] = [[] for _ in fields]
+        for start in range(0, len(fields), COLUMNS_PER_QUERY):
+            queries = [
+                sql(
+                    "SELECT $position, CAST(value AS VARCHAR), weight, $seconds FROM $grouped LIMIT $most",
+                    position=position,
+                    seconds=_seconds(field),
+                    grouped=self._grouped(field),
+                    most=MAX_LISTED_VALUES + 1,
+                )
+                for position, field in enumerate(fields[start : start + COLUMNS_PER_QUERY], start)
+            ]
+            for position, text, count, seconds in self.engine.rows("counting the values", union_all(queries)):
+                listed[position].append(Value(text, count, 0, seconds))
+        return listed
+
+    def _holds_numbers(self, field: Field, values: list[Value]) -> bool:
+        if field.kind is not Kind.TEXT or not all(
+            re.fullmatch(_NUMBER_OR_MARK, each.text) for each in values
+        ):
+            return False
+        if len(values) <= MAX_LISTED_VALUES:
+            return any(re.fullmatch(_NUMBER, each.text.strip()) for each in values)
+        query = sql(
+            "SELECT bool_and(regexp_full_match($value, $pattern)) FROM $table",
+            value=field.value,
+            pattern=_NUMBER_OR_MARK,
+            table=self.table,
+        )
+        return bool(self.engine.rows("checking for numbers", query)[0][0])
+
+    def _summary(self, field: Field, bins: int) -> Profile:
+        if field.is_ordered:
+            # A value is at a quantile when its rows hold position floor(j * known / bins) for some j.
+            template = """
+                WITH placed AS (
+                    SELECT value, weight, sum(weight) OVER running - weight AS earlier,
+                           row_number() OVER running AS place,
+                           count(*) OVER () AS distinct_values, sum(weight) OVER () AS known
+                    FROM $grouped WINDOW running AS (ORDER BY value ASC ROWS UNBOUNDED PRECEDING)),
+                marks AS (
+                    SELECT place FROM placed WHERE place = 1 OR place = distinct_values
+                        OR (earlier * $bins + known - 1) // greatest(known, 1)
+                           < ((earlier + weight) * $bins + known - 1) // greatest(known, 1))
+                SELECT CAST(value AS VARCHAR), weight, earlier, $seconds, distinct_values, known FROM placed
+                WHERE place IN (SELECT place + unnest([-1, 0, 1]) FROM marks) ORDER BY place ASC"""
+        else:
+            template = """
+                SELECT CAST(value AS VARCHAR), weight, 0, $seconds, count(*) OVER (), sum(weight) OVER ()
+                FROM $grouped QUALIFY weight >= $min_count OR row_number() OVER () = 1 ORDER BY 1 ASC"""
+        query = sql(
+            template,
+            grouped=self._grouped(field),
+            bins=bins,
+            min_count=self.min_count,
+            seconds=_seconds(field),
+        )
+        rows = self.engine.rows(f"summarising {field.column.name}", query)
+        return Profile(field, [Value(*row[:4]) for row in rows], distinct=rows[0][4], known=rows[0][5])
+
+
+def _seconds(field: Field) -> Tree | None:
+    if field.kind is not Kind.TIME:
+        return None
+    return sql(
+        """coalesce(epoch(value), CASE WHEN CAST(value AS VARCHAR) = 'infinity' THEN CAST('inf' AS DOUBLE)
+                                       ELSE CAST('-inf' AS DOUBLE) END)"""
+    )
+
+
+def _complete(field: Field, values: list[Value]) -> Profile:
+    if field.kind in NUMBERS:
+        values.sort(key=lambda each: Decimal(each.text))
+    else:
+        values.sort(key=lambda each: (each.seconds or 0, each.text))
+    placed, known = [], 0
+    for text, count, _, seconds in values:
+        if count:
+            placed.append(Value(text, count, known, seconds))
+            known += count
+    return Profile(field, placed, len(placed), known)

@@ -1,0 +1,81 @@
+"""Tells from the options which shape a source has, and builds its dataset."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlmine.data.baskets import list_dataset, long_dataset
+from sqlmine.data.dataset import Dataset, Threshold
+from sqlmine.data.kinds import Kind, kind_of
+from sqlmine.data.sources import Source
+from sqlmine.data.tables import DEFAULT_BINS, TableOptions, table_dataset
+from sqlmine.engines.duck import Engine
+from sqlmine.support.errors import Error
+
+
+@dataclass(frozen=True)
+class ShapeOptions(TableOptions):
+    """The options that say how to read a source."""
+
+    basket: Sequence[str] | None
+    item: str | None
+    label: str | None
+    weight: str | None
+
+    def code_columns(self) -> list[str]:
+        """The names that may be those of keys and items, which are never reinterpreted."""
+        return _with_parts([*(self.basket or []), *filter(None, [self.item]), *(self.categorical or [])])
+
+    def needed_columns(self) -> list[str] | None:
+        """The names that may be those of the columns read, or None if any column may be."""
+        mined = [self.item] if self.item else self.columns
+        if mined is None:
+            return None
+        own_bins = [] if isinstance(self.bins, int) else list(self.bins)
+        others = [*(self.exclude or []), *own_bins, *filter(None, [self.label, self.weight])]
+        return [*self.code_columns(), *_with_parts([*mined, *others])]
+
+
+def read_dataset(engine: Engine, source: Source, options: ShapeOptions, threshold: Threshold) -> Dataset:
+    """The source as a dataset, without the items that cannot reach the threshold."""
+    weight = source.find(options.weight, "weight") if options.weight is not None else None
+    item = source.find(options.item, "item") if options.item is not None else None
+    only = source.columns[0]
+    if item is None and len(source.columns) == 1 and kind_of(only.type) is Kind.LIST:
+        item = only
+    if options.label is not None and options.basket is None:
+        raise Error("label names the items of long data, so it needs `basket` and `item`.")
+    if item is None:
+        if options.basket is not None:
+            raise Error("basket needs `item` too: the column that holds each line's item.")
+        return table_dataset(engine, source, options, weight, threshold)
+
+    _refuse_table_options(options)
+    if options.basket is None:
+        if kind_of(item.type) is not Kind.LIST:
+            raise Error(
+                f"item: {item.name!r} is no list column, so give `basket` too: the key of each basket."
+            )
+        return list_dataset(engine, source, item, weight, threshold)
+    keys = source.find_all(options.basket, "basket")
+    if item in keys:
+        raise Error(f"basket and item both name {item.name!r}. They must be different columns.")
+    label = source.find(options.label, "label") if options.label is not None else None
+    return long_dataset(engine, source, keys, item, label, weight, threshold)
+
+
+def _refuse_table_options(options: ShapeOptions) -> None:
+    given = {
+        "columns": options.columns is not None,
+        "exclude": options.exclude is not None,
+        "categorical": options.categorical is not None,
+        "one_hot": bool(options.one_hot),
+        "bins": options.bins != DEFAULT_BINS,
+        "binning": options.binning != "quantile",
+    }
+    for name, is_given in given.items():
+        if is_given:
+            raise Error(f"{name} is for tables whose columns are mined. It cannot go with `item`.")
+
+
+def _with_parts(names: Sequence[str]) -> list[str]:
+    return [each for name in names for each in (name, *name.split(","))]

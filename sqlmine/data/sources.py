@@ -1,0 +1,198 @@
+"""Finds the rows that a `source` argument stands for."""
+
+import os
+import re
+import sys
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+import sqlglot
+from sqlglot import exp
+
+from sqlmine.data.files import baskets_query, check_separator, file_query, is_parquet, looks_like_file
+from sqlmine.engines.duck import Column, Connection, Engine, brief
+from sqlmine.engines.trees import Tree, column, sql, text_of, verbatim
+from sqlmine.support.errors import Error, suggestion
+
+_COMMENTS = r"(?:\s|--[^\n]*\n|/\*.*?\*/)*"
+_QUERY = re.compile(_COMMENTS + r"(\(|(select|from|with|values|pivot|unpivot)(?![\w.]).*\S)", re.I | re.S)
+_TABLE_FUNCTION = re.compile(r"\s*[\w.]+\(.*\)\s*", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class BasketFile:
+    """A file with one basket a line, as `read_baskets` returns it."""
+
+    path: str
+    sep: str
+
+
+def read_baskets(path: str | os.PathLike[str], sep: str = ",") -> BasketFile:
+    """A source for a file that has one basket a line. It has one list column, `items`.
+
+    Spaces around an item and empty cells are dropped, a line with no item is skipped, and an item in
+    double quotes may hold the separator.
+    """
+    return BasketFile(os.fspath(path), check_separator(sep))
+
+
+@dataclass(frozen=True)
+class Source:
+    """The rows to mine."""
+
+    query: Tree
+    """Selects the rows, during this call."""
+    columns: list[Column]
+    is_stable: bool
+    """Whether it is cheap to scan again, and gives the same rows each time."""
+    python_table: Any = None
+
+    def find(self, name: str, option: str) -> Column:
+        """The column that an option names, in any letter case, as SQL would find it."""
+        found = self.lookup(name)
+        if found is None:
+            known = [each.name for each in self.columns]
+            raise Error(f"{option}: the source has no column {name!r}. {suggestion(name, known)}")
+        return found
+
+    def find_all(self, names: Sequence[str], option: str) -> list[Column]:
+        """The columns that an option names. A name may also be several, joined by commas."""
+        parts = [part for name in names for part in ([name] if self.lookup(name) else name.split(","))]
+        return list(dict.fromkeys(self.find(part, option) for part in parts))
+
+    def lookup(self, name: str) -> Column | None:
+        """The column of that name, if there is one."""
+        folded = name.strip().casefold()
+        matches = [each for each in self.columns if each.name.strip().casefold() == folded]
+        return next((each for each in matches if each.name == name), matches[0] if matches else None)
+
+    def scannable(self, engine: Engine, needed: Collection[Column]) -> Tree:
+        """Something to scan many times: the source itself, or a copy of the columns needed."""
+        if self.is_stable:
+            return self.query
+        columns = [column(each.name) for each in self.columns if each in needed]
+        query = sql("SELECT $columns FROM $source", columns=columns, source=self.query)
+        return engine.store("reading the source", "source", query)[0]
+
+    def relation(self, con: Connection) -> duckdb.DuckDBPyRelation:
+        """The rows as a relation, for use after the call has ended."""
+        data = self.python_table
+        if data is None:
+            return con.sql(text_of(self.query))
+        if isinstance(data, duckdb.DuckDBPyRelation):
+            return data
+        return con.from_df(data) if _is_pandas(data) else con.from_arrow(data)
+
+
+def connection_for(source: object, con: object) -> Connection:
+    """The connection to mine on: the one given, or a relation's own, or DuckDB's default one."""
+    if con is None:
+        return _connection_of(source) or duckdb.default_connection()
+    if not isinstance(con, Connection):
+        raise Error(f"con must be a DuckDB connection, not a {type(con).__name__}.")
+    return con
+
+
+def is_file(source: object) -> bool:
+    """Whether the source is a file, which no transaction affects."""
+    if isinstance(source, str):
+        return looks_like_file(source) and not _QUERY.match(source) and not _TABLE_FUNCTION.fullmatch(source)
+    return isinstance(source, os.PathLike | BasketFile)
+
+
+def open_source(engine: Engine, source: object, codes: Collection[str] = ()) -> Source:
+    """Resolve a `source` argument. `codes` names the columns that hold keys or items."""
+    python_table, is_stable = None, False
+    try:
+        if isinstance(source, BasketFile):
+            query = baskets_query(source.path, source.sep)
+        elif isinstance(source, str | os.PathLike) and is_file(source):
+            path = os.fspath(source)
+            query, is_stable = file_query(engine, path, codes), is_parquet(path)
+        elif isinstance(source, str):
+            query = text_query(engine.con, source)
+            is_stable = not is_query(source) and _is_base_table(engine, source)
+        else:
+            python_table = _python_table(source, engine.con)
+            query = sql("SELECT * FROM $table", table=engine.share("frame", python_table))
+        return Source(query, engine.describe(query), is_stable, python_table)
+    except duckdb.Error as error:
+        raise Error(f"source: {brief(error)}") from error
+
+
+def is_query(source: str) -> bool:
+    """Whether a source is a query or a call of a table function, and not a name."""
+    return bool(_QUERY.match(source) or _TABLE_FUNCTION.fullmatch(source))
+
+
+def text_query(con: Connection, source: str) -> Tree:
+    """A query for a source that is a table's name, a table function or a query."""
+    if not is_query(source):
+        return sql("SELECT * FROM $table", table=table_named(source))
+    text = source if _QUERY.match(source) else f"FROM {source}"
+    statements = con.extract_statements(text)
+    if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
+        raise Error("source: a query must be a single SELECT statement.")
+    # The line break ends any comment on the query's last line.
+    query = verbatim(re.sub(r"[;\s]+$", "", statements[0].query) + "\n")
+    return sql("SELECT * FROM $query", query=exp.Subquery(this=query))
+
+
+def table_named(name: str) -> exp.Table:
+    """A table's name, which may be qualified, quoted or neither."""
+    try:
+        table = sqlglot.parse_one(name, into=exp.Table, read="duckdb")
+        parts = table.parts
+        if table.alias or not parts or not all(isinstance(part, exp.Identifier) for part in parts):
+            return exp.table_(name, quoted=True)
+        return exp.table_(*[part.name for part in reversed(parts[-3:])], quoted=True)
+    except sqlglot.errors.SqlglotError:
+        return exp.table_(name, quoted=True)
+
+
+def _is_base_table(engine: Engine, name: str) -> bool:
+    try:
+        engine.describe(sql("SELECT rowid FROM $table", table=table_named(name)))
+    except duckdb.BinderException:
+        return False
+    return True
+
+
+def _connection_of(source: object) -> Connection | None:
+    # DuckDB has no public way to ask a relation for its connection.
+    con = getattr(source, "_con", None) if isinstance(source, duckdb.DuckDBPyRelation) else None
+    return con if isinstance(con, Connection) else None
+
+
+def _is_pandas(source: object) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(source, pandas.DataFrame)
+
+
+def _python_table(source: object, con: Connection) -> object:
+    if isinstance(source, duckdb.DuckDBPyRelation):
+        return source if _connection_of(source) is con else source.to_arrow_table()
+    if isinstance(source, list | tuple):
+        return _table_of_baskets(source)
+    if hasattr(source, "__arrow_c_stream__") or type(source).__module__.startswith(("polars", "pyarrow")):
+        return source
+    raise Error(
+        "source must be a table's name, a query, a file, a relation, a data frame or a list of baskets, "
+        f"not a {type(source).__name__}."
+    )
+
+
+def _table_of_baskets(baskets: Sequence[Any]) -> pa.Table:
+    advice = "source: a list of baskets holds lists of items, all of one type, such as [['a', 'b'], ['a']]"
+    try:
+        items = pa.array([list(each) if isinstance(each, frozenset) else each for each in baskets])
+    except (pa.ArrowException, OverflowError, UnicodeError) as error:
+        raise Error(f"{advice}. {error}") from error
+    if pa.types.is_null(items.type) or items.type == pa.list_(pa.null()):
+        items = items.cast(pa.list_(pa.string()))
+    if not pa.types.is_list(items.type):
+        raise Error(f"{advice}.")
+    return pa.table({"items": items})

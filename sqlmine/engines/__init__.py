@@ -1,0 +1,1 @@
+"""Engines run queries and own the scratch tables of one call."""

@@ -1,0 +1,215 @@
+"""Runs one call's queries on a DuckDB connection, logs them, and cleans up after it."""
+
+import secrets
+import threading
+import time
+import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import duckdb
+import pyarrow as pa
+from sqlglot import exp
+
+from sqlmine.engines.trees import Tree, sql, text_of
+from sqlmine.support.errors import Error
+from sqlmine.support.progress import Progress
+
+Connection = duckdb.DuckDBPyConnection
+
+BATCH_ROWS = 1 << 17
+
+# A connection runs one statement at a time, so calls that share one take turns.
+_turns: weakref.WeakKeyDictionary[Connection, threading.RLock] = weakref.WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Query:
+    """A query that ran: what it was for, its text and its time."""
+
+    step: str
+    sql: str
+    seconds: float
+
+
+class Column(NamedTuple):
+    """A column's name, and its type as the engine spells it."""
+
+    name: str
+    type: str
+
+
+class Engine:
+    """The one place where queries run. Get one from `open_engine`."""
+
+    def __init__(self, con: Connection, progress: Progress, cleanup: ExitStack) -> None:
+        self.con = con
+        self.progress = progress
+        self.queries: list[Query] = []
+        self._cleanup = cleanup
+        transaction = "SELECT txid_current()"
+        first, self.threads = con.execute(transaction + ", current_setting('threads')").fetchall()[0]
+        self.in_user_transaction = con.execute(transaction).fetchall()[0][0] == first
+
+    def describe(self, query: Tree) -> list[Column]:
+        """The columns of a query. It is only bound, so a failure leaves a transaction usable."""
+        return columns_of(self.con.sql(text_of(query)))
+
+    def rows(self, step: str, query: Tree) -> list[tuple[Any, ...]]:
+        """Run a query that has a small result."""
+        with self._running(step, query) as text:
+            return self.con.execute(text).fetchall()
+
+    def table(self, step: str, query: Tree) -> pa.Table:
+        """Run a query, and return its rows as Arrow."""
+        with self._running(step, query) as text:
+            return read_all(self.con.sql(text))
+
+    def batches(self, step: str, query: Tree) -> Iterator[pa.RecordBatch]:
+        """Run a query, and stream its rows. No other query may run until the stream ends."""
+        with self._running(step, query) as text, _streaming(self.con.sql(text)) as reader:
+            self._cleanup.callback(reader.close)
+            yield from reader
+
+    def store(self, step: str, name: str, query: Tree) -> tuple[Tree, int]:
+        """Keep a query's rows in a scratch table. Returns the table and its number of rows."""
+        table = self._scratch(name)
+        self._cleanup.callback(self._quietly, f"DROP TABLE IF EXISTS {text_of(table)}")
+        temporary = exp.Properties(expressions=[exp.TemporaryProperty()])
+        create = exp.Create(this=table.copy(), kind="TABLE", expression=query.copy(), properties=temporary)
+        with self._running(step, create) as text:
+            return table, self.con.execute(text).fetchall()[0][0]
+
+    def share(self, name: str, data: object) -> Tree:
+        """Let queries read a Python table or a relation, until the call ends."""
+        table = self._scratch(name)
+        self._cleanup.callback(self._unregister, table.name)
+        self.con.register(table.name, data)
+        return table
+
+    @contextmanager
+    def sharing(self, name: str, data: object) -> Iterator[Tree]:
+        """Let queries read a Python table, until the block ends."""
+        table = self._scratch(name)
+        try:
+            self.con.register(table.name, data)
+            yield table
+        finally:
+            self._unregister(table.name)
+
+    @cached_property
+    def keywords(self) -> frozenset[str]:
+        """The words that need quotes to be a column's name."""
+        query = sql("SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'")
+        return frozenset(word for (word,) in self.con.sql(text_of(query)).fetchall())
+
+    @contextmanager
+    def _running(self, step: str, query: Tree) -> Iterator[str]:
+        self.progress.show(step)
+        started = time.perf_counter()
+        text = text_of(query)
+        yield text
+        self.queries.append(Query(step, text, time.perf_counter() - started))
+
+    def _scratch(self, name: str) -> exp.Table:
+        return exp.table_(f"sqlmine_{name}_{secrets.token_hex(6)}", "main", "temp")
+
+    # After an engine error the transaction is aborted, and its rollback drops what it made.
+    def _quietly(self, statement: str) -> None:
+        with suppress(duckdb.Error):
+            self.con.execute(statement)
+
+    def _unregister(self, name: str) -> None:
+        with suppress(duckdb.Error):
+            self.con.unregister(name)
+
+
+@contextmanager
+def open_engine(con: Connection, *, reads_file: bool = False) -> Iterator[Engine]:
+    """An engine for one call. All its queries see one snapshot, and its failures are `Error`s.
+
+    A bad line in a file would abort the user's transaction. A file is no part of that transaction,
+    so with `reads_file` the work moves to a cursor.
+    """
+    with (
+        _turns.setdefault(con, threading.RLock()),
+        as_refusals(con),
+        Progress() as progress,
+        ExitStack() as cleanup,
+    ):
+        engine = Engine(con, progress, cleanup)
+        if engine.in_user_transaction and reads_file:
+            engine = Engine(cleanup.enter_context(con.cursor()), progress, cleanup)
+        if not engine.in_user_transaction:
+            cleanup.callback(_end_transaction, engine.con)
+            engine.con.begin()
+        yield engine
+
+
+@contextmanager
+def as_refusals(con: Connection | None = None) -> Iterator[None]:
+    """Raise DuckDB's errors as `Error`, saying so if one has aborted the user's transaction on `con`."""
+    try:
+        yield
+    except duckdb.Error as error:
+        advice = " DuckDB has aborted your transaction: roll it back." if con and _is_aborted(con) else ""
+        raise Error(brief(error) + advice) from error
+    except RuntimeError as error:
+        # This is how DuckDB reports Ctrl-C during a query.
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise
+
+
+def read_all(relation: duckdb.DuckDBPyRelation) -> pa.Table:
+    """A relation's rows. Unlike `to_arrow_table`, a reader stops at Ctrl-C."""
+    with _streaming(relation) as reader:
+        return pa.Table.from_batches(list(reader), reader.schema)
+
+
+@contextmanager
+def _streaming(relation: duckdb.DuckDBPyRelation) -> Iterator[pa.RecordBatchReader]:
+    try:
+        with relation.to_arrow_reader(BATCH_ROWS) as reader:
+            yield reader
+    except (OSError, pa.ArrowException) as error:
+        # An engine error in mid-stream arrives as Arrow's.
+        raise duckdb.Error(str(error)) from error
+
+
+def columns_of(relation: duckdb.DuckDBPyRelation) -> list[Column]:
+    """The names and types of a relation's columns."""
+    return [Column(name, str(kind)) for name, kind in zip(relation.columns, relation.types, strict=True)]
+
+
+def brief(error: Exception) -> str:
+    """An engine's message on one line, without its quote of the query or its list of settings."""
+    message = str(error)
+    for marker in (
+        "\nLINE ",
+        "\nPossible fixes",
+        "\nPossible solution",
+        "\nThe search space",
+        "\n\n  file =",
+    ):
+        message = message.partition(marker)[0]
+    return " ".join(message.split())
+
+
+def _end_transaction(con: Connection) -> None:
+    try:
+        con.commit()
+    except duckdb.Error:
+        with suppress(duckdb.Error):
+            con.rollback()
+
+
+def _is_aborted(con: Connection) -> bool:
+    try:
+        con.execute("SELECT 1").fetchall()
+    except duckdb.Error as error:
+        return "aborted" in str(error)
+    return False

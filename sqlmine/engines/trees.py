@@ -1,0 +1,113 @@
+"""Builds queries as sqlglot trees, so that no name or value enters by string formatting."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import sqlglot
+from sqlglot import exp
+
+Tree = exp.Expr
+Part = Tree | int | float | str | bool | None
+
+
+def sql(template: str, /, **parts: Part | Sequence[Part]) -> Tree:
+    """Fill the `$name` places of a fixed template, written in DuckDB's dialect.
+
+    A Python value becomes a literal, and a list is spliced in. In a FROM clause, a query becomes
+    a subquery.
+    """
+    tree = _parsed(template).copy()
+    for place in list(tree.find_all(exp.Placeholder)):
+        part = parts[place.name]
+        if isinstance(part, Sequence) and not isinstance(part, str):
+            place.replace([_node(each) for each in part])
+        elif isinstance(place.parent, exp.Table):
+            place.parent.replace(_as_table(_node(part), place.parent))
+        else:
+            node = _node(part)
+            is_operand = isinstance(place.parent, exp.Binary | exp.Unary | exp.Predicate)
+            place.replace(exp.Paren(this=node) if is_operand and isinstance(node, exp.Binary) else node)
+    return tree
+
+
+def column(name: str, table: str | None = None) -> Tree:
+    """A quoted reference to a column."""
+    return exp.column(name, table, quoted=True)
+
+
+def named(value: Part, name: str) -> Tree:
+    """`value AS name`."""
+    return exp.Alias(this=_node(value), alias=exp.to_identifier(name, quoted=True))
+
+
+def cast(value: Part, type_name: str) -> Tree:
+    """A cast to a type as the engine itself spelled it."""
+    return exp.Cast(this=_node(value), to=_data_type(type_name))
+
+
+def try_cast(value: Part, type_name: str) -> Tree:
+    """The same cast, giving NULL where it fails."""
+    return exp.TryCast(this=_node(value), to=_data_type(type_name))
+
+
+def verbatim(text: str) -> Tree:
+    """SQL that the engine has already accepted, passed on without being parsed again."""
+    return exp.Var(this=text)
+
+
+def all_of(conditions: Sequence[Tree]) -> Tree:
+    """The conditions joined by AND; true when there are none."""
+    return exp.and_(*conditions) if conditions else exp.true()
+
+
+def union_all(queries: Sequence[Tree]) -> Tree:
+    """The queries joined by UNION ALL."""
+    union: Tree = exp.Subquery(this=queries[0])
+    for query in queries[1:]:
+        union = exp.Union(this=union, expression=exp.Subquery(this=query), distinct=False)
+    return union if len(queries) > 1 else queries[0]
+
+
+def case(branches: Sequence[tuple[Tree, Part]], otherwise: Part = None) -> Tree:
+    """`CASE WHEN ... THEN ... ELSE otherwise END`."""
+    if not branches:
+        return _node(otherwise)
+    ifs = [exp.If(this=_node(test), true=_node(value)) for test, value in branches]
+    return exp.Case(ifs=ifs, default=_node(otherwise))
+
+
+def text_of(tree: Tree) -> str:
+    """The tree as DuckDB SQL."""
+    return tree.sql("duckdb")
+
+
+def literal(value: str) -> Tree:
+    """A string literal. SQL text cannot hold a NUL, so that is spelled as a call."""
+    head, nul, tail = value.partition("\0")
+    if not nul:
+        return exp.Literal.string(value)
+    return sql("($head || chr(0) || $tail)", head=head, tail=tail)
+
+
+@cache
+def _parsed(template: str) -> Tree:
+    return sqlglot.parse_one(template, read="duckdb")
+
+
+def _node(part: Part) -> Tree:
+    if isinstance(part, Tree):
+        # A tree that already sits in a query must stay there.
+        return part if part.parent is None else part.copy()
+    return literal(part) if isinstance(part, str) else exp.convert(part)
+
+
+def _as_table(node: Tree, place: exp.Table) -> Tree:
+    table = node if isinstance(node, exp.Table | exp.Subquery) else exp.Subquery(this=node)
+    if table is node:
+        table = table.copy()
+    table.set("alias", place.args.get("alias"))
+    return table
+
+
+def _data_type(type_name: str) -> Tree:
+    return exp.DataType(this=exp.DataType.Type.USERDEFINED, kind=verbatim(type_name))

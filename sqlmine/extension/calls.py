@@ -1,0 +1,137 @@
+"""Serves the SQL calls of one connection, on cursors of its database."""
+
+import itertools
+import json
+import threading
+import weakref
+from contextlib import suppress
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from sqlmine.data.files import baskets_query, check_separator
+from sqlmine.data.sources import text_query
+from sqlmine.engines.duck import Connection, as_refusals
+from sqlmine.engines.trees import cast, column, named, sql, text_of
+from sqlmine.extension.packing import packed
+from sqlmine.extension.statement import fingerprint, statement
+from sqlmine.support.errors import Error
+from sqlmine.verbs import VERBS
+
+ROWS_PER_INSERT = 1 << 19
+
+
+class _Call:
+    """One execution of a `mine_...` macro."""
+
+    def __init__(self, cursor: Connection, call: str, query_id: int) -> None:
+        self.cursor, self.query_id = cursor, query_id
+        self.verb, self.source, self.options = _parsed(call)
+        self._waiting: list[pa.Array] = []
+        self._lock = threading.Lock()
+
+    def sees(self, expected: str) -> bool:
+        """Whether the cursor sees the statement's rows. If so, it keeps that snapshot for the mining."""
+        self.cursor.begin()
+        with suppress(duckdb.Error):
+            query = fingerprint(text_query(self.cursor, self.source), self.options)
+            if self.cursor.execute(text_of(query)).fetchall() == [(expected,)]:
+                return True
+        self.cursor.rollback()
+        return False
+
+    def expect_rows(self, columns: list[list[str]]) -> None:
+        """Mine a scratch table, which the statement will fill, in place of the source."""
+        self.source = "temp.main.sqlmine_sent"
+        self._names = {name for name, _ in columns}
+        empty = sql(
+            "SELECT $columns LIMIT 0", columns=[named(cast(None, kind), name) for name, kind in columns]
+        )
+        self.cursor.execute(
+            text_of(sql("CREATE TEMP TABLE sqlmine_sent AS SELECT * FROM $empty", empty=empty))
+        )
+
+    def receive(self, rows: pa.ChunkedArray) -> None:
+        with self._lock:
+            self._waiting += rows.chunks
+            if len(self._waiting) * len(rows) >= ROWS_PER_INSERT:
+                self.flush()
+
+    def flush(self) -> None:
+        if self._waiting:
+            rows = pa.Table.from_struct_array(pa.chunked_array(self._waiting))
+            self._waiting = []
+            known = [column(name) for name in rows.column_names if name in self._names]
+            if known:
+                self.cursor.register("sqlmine_batch", rows)
+                insert = sql("INSERT INTO sqlmine_sent BY NAME SELECT $known FROM sqlmine_batch", known=known)
+                self.cursor.execute(text_of(insert))
+
+
+class Calls:
+    """The Python functions behind one connection's macros."""
+
+    def __init__(self, con: Connection, suffix: str) -> None:
+        # The connection owns these functions, so a strong reference back would keep it open for ever.
+        self._con = weakref.ref(con)
+        self.suffix = suffix
+        self.notes: list[str] = []
+        self._running: dict[int, _Call] = {}
+        self._tickets = itertools.count(1)
+
+    def plan(self, call: str) -> str:
+        """The query for a call, once its options have been checked."""
+        with self._cursor() as cursor:
+            return text_of(statement(cursor, *_parsed(call), call, self.suffix))
+
+    def start(self, call: str, expected: str | None, query_id: int) -> int:
+        """Begin a call. Its ticket is negative if the statement has to send its rows."""
+        # A statement that failed, or was stopped, never finished its calls.
+        for ticket, abandoned in list(self._running.items()):
+            if abandoned.query_id != query_id and self._running.pop(ticket, None):
+                abandoned.cursor.close()
+        running, ticket = _Call(self._cursor(), call, query_id), next(self._tickets)
+        if expected is not None and not running.sees(expected):
+            running.expect_rows(json.loads(expected)["columns"])
+            ticket = -ticket
+        self._running[ticket] = running
+        return ticket
+
+    def receive(self, tickets: pa.ChunkedArray, rows: pa.ChunkedArray) -> pa.ChunkedArray:
+        """Take a batch of the statement's rows."""
+        with as_refusals():
+            self._running[tickets[0].as_py()].receive(rows)
+        return tickets
+
+    def finish(self, tickets: pa.ChunkedArray, sent: pa.ChunkedArray) -> pa.Array:
+        """Mine, and return the packed result."""
+        running = self._running.pop(tickets[0].as_py())
+        with running.cursor as cursor, as_refusals():
+            running.flush()
+            result = running.verb.run(running.source, cursor, running.options)
+            self.notes = result.info.notes
+            return packed(cursor, result.arrow(), running.verb.schema(running.options))
+
+    def last_notes(self) -> list[str]:
+        return self.notes
+
+    def baskets(self, path: str, sep: str) -> str:
+        """The query behind `read_baskets`."""
+        return text_of(baskets_query(path, check_separator(sep)))
+
+    def _cursor(self) -> Connection:
+        con = self._con()
+        if con is None:
+            raise Error(
+                "The connection that registered these functions is closed. Call sqlmine.register again."
+            )
+        return con.cursor()
+
+
+def _parsed(call: str) -> tuple[Any, str, dict[str, Any]]:
+    given = json.loads(call)
+    verb, source = VERBS[given["verb"]], given["source"]
+    if not isinstance(source, str):
+        raise Error(f"source must be the name of a table, a query or a file's path, as text, not {source!r}.")
+    return verb, source, verb.checked(given["options"])

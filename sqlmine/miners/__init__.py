@@ -1,0 +1,1 @@
+"""One method each: search and pruning over arrays. Miners ask a counter, and write no SQL."""

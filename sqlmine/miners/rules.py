@@ -1,0 +1,174 @@
+"""Association rules from frequent itemsets."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from sqlmine.counting.counter import Counter
+from sqlmine.counting.itemset_query import ItemsetQuery, Level
+from sqlmine.data.dataset import Dataset
+from sqlmine.measures.exact import reaches
+from sqlmine.miners.apriori import check_size
+from sqlmine.miners.itemsets import find_itemsets, rank_items
+from sqlmine.miners.set_index import SetIndex, distinct_sets
+from sqlmine.support.arrays import Flags, Ints, offsets_of, run_starts, without_column
+
+
+@dataclass(frozen=True)
+class Sides:
+    """For each code, whether it may be in an antecedent, and whether in a consequent."""
+
+    antecedent: Flags
+    consequent: Flags
+    max_consequent: int
+
+    def ranks(self, dataset: Dataset) -> tuple[Ints, tuple[int, ...], tuple[int, int] | None]:
+        """Ranks, floors and a ration under which only the sets that can give a rule are searched."""
+        left, right = self.antecedent, self.consequent
+        tiers = [np.flatnonzero(tier) for tier in (left & ~right, left & right, right & ~left)]
+        order, (_, either, right_only) = rank_items(dataset, tiers)
+        is_rationed = self.max_consequent < len(order) - right_only
+        return order, (either,) if either else (), (self.max_consequent, right_only) if is_rationed else None
+
+
+@dataclass(frozen=True)
+class RuleQuery:
+    """Which rules to make of the frequent sets."""
+
+    sides: Sides
+    min_confidence: Fraction
+    min_lift: Fraction | None
+    max_results: int
+
+
+class SetPool:
+    """Itemsets of all lengths. They are numbered by length and then in order, from the empty set."""
+
+    def __init__(self, levels: list[Level], total: int, n_items: int) -> None:
+        by_length = {level.sets.shape[1]: level for level in levels}
+        by_length[0] = Level(np.empty((1, 0), np.int32), np.array([total]))
+        self.n_items = n_items
+        self.levels = [SetIndex(level.sets, level.counts, n_items) for _, level in sorted(by_length.items())]
+        self.starts = offsets_of(np.array([len(level) for level in self.levels]))
+        self.counts = np.concatenate([level.counts for level in self.levels])
+        self.lengths = np.repeat(np.arange(len(self.levels)), np.diff(self.starts))
+
+    def number(self, sets: Ints) -> Ints:
+        """The number of each set. All must be in the pool."""
+        return self.levels[sets.shape[1]].find(sets) + self.starts[sets.shape[1]]
+
+    def count(self, sets: Ints) -> Ints:
+        return self.counts[self.number(sets)]
+
+    def sets(self, numbers: Ints, length: int) -> Ints:
+        """The sets with these numbers, which all have one length."""
+        return self.levels[length].sets[numbers - self.starts[length]]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Rules whose sides are numbers in a pool."""
+
+    pool: SetPool
+    antecedents: Ints
+    consequents: Ints
+    counts: Ints
+
+    def take(self, places: Ints | Flags) -> "Rules":
+        return Rules(self.pool, self.antecedents[places], self.consequents[places], self.counts[places])
+
+    def by_shape(self) -> Iterator[tuple[Ints, Ints, Ints]]:
+        """For each pair of side lengths: the places of its rules, their antecedents and their consequents."""
+        lengths, base = self.pool.lengths, len(self.pool.levels)
+        shapes = lengths[self.antecedents] * base + lengths[self.consequents]
+        for shape in np.flatnonzero(np.bincount(shapes)).tolist():
+            places = np.flatnonzero(shapes == shape)
+            left, right = divmod(shape, base)
+            yield (
+                places,
+                self.pool.sets(self.antecedents[places], left),
+                self.pool.sets(self.consequents[places], right),
+            )
+
+    def by_falling_lift(self) -> "Rules":
+        """Ties go to the shorter rule, then to the order of the antecedents and of the consequents."""
+        pool = self.pool
+        # Equal fractions round to equal doubles, so ties are real.
+        lifts = self.counts / (
+            pool.counts[self.antecedents] * pool.counts[self.consequents].astype(np.float64)
+        )
+        order = np.argsort(-lifts)
+        ties = np.cumsum(run_starts(lifts[order]))
+        left, right = self.antecedents[order], self.consequents[order]
+        keys = [ties, pool.lengths[left] + pool.lengths[right], left, right]
+        sizes = [int(key.max(initial=0)) + 1 for key in keys]
+        if np.prod(sizes, dtype=np.float64) < 2.0**62:
+            return self.take(order[np.argsort(np.ravel_multi_index(keys, sizes))])
+        return self.take(order[np.lexsort(keys[::-1])])
+
+
+def find_rules(counter: Counter, sets: ItemsetQuery, query: RuleQuery) -> Rules:
+    """The rules, in no order. Raises `TooMany` if they, or the itemsets behind them, pass their limit."""
+    levels = find_itemsets(counter, sets).levels(counter.order)
+    if sets.floors:
+        levels = _with_antecedents(counter, levels, query.sides.consequent)
+    pool = SetPool(levels, counter.total, len(counter.rank_of))
+    limit = ItemsetQuery("frequent", 1, 1, 1, query.max_results, deadline=sets.deadline)
+    parts, found = [(np.empty(0, np.int64),) * 3], 0
+    for level in pool.levels[2:]:
+        counter.engine.progress.show(f"making rules: {found:,} so far")
+        for part in _split(pool, level, query, counter.total):
+            parts.append(part)
+            check_size(limit, found := found + len(part[0]))
+    return Rules(pool, *(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+
+def _with_antecedents(counter: Counter, levels: list[Level], is_consequent: Flags) -> list[Level]:
+    """Add the sets that the search skipped for having no consequent, but that rules have as antecedents."""
+    completed = levels[-1:]
+    for shorter, longer in reversed(list(zip(levels, levels[1:], strict=False))):
+        marks = is_consequent[longer.sets]
+        has_one = marks.sum(axis=1) == 1
+        bodies = longer.sets[has_one][~marks[has_one]].reshape(-1, shorter.sets.shape[1])
+        bodies, _ = distinct_sets(bodies, len(is_consequent))
+        counts = counter.count(counter.rank_of[bodies]).sum(axis=1)
+        completed.append(
+            Level(np.concatenate([shorter.sets, bodies]), np.concatenate([shorter.counts, counts]))
+        )
+    return completed
+
+
+def _split(pool: SetPool, level: SetIndex, query: RuleQuery, total: int) -> Iterator[tuple[Ints, Ints, Ints]]:
+    """The rules of one level's sets, a choice of consequent positions at a time.
+
+    Moving an item to the consequent never raises confidence, so only the sets that pass go on.
+    """
+    sides, length = query.sides, level.sets.shape[1]
+    is_free = sides.antecedent.all()
+    pending: list[tuple[tuple[int, ...], Ints, Ints, Ints]] = [
+        ((), np.arange(len(level)), level.sets, level.counts)
+    ]
+    while pending:
+        chosen, places, rest, counts = pending.pop()
+        for position in range(chosen[-1] + 1 if chosen else 0, length):
+            column = position - len(chosen)
+            bodies, positions = without_column(rest, column), (*chosen, position)
+            kept = np.flatnonzero(sides.consequent[rest[:, column]])
+            if not is_free:
+                # The items before this one stay in the antecedent from here on.
+                kept = kept[sides.antecedent[bodies[kept, :column]].all(axis=1)]
+            antecedents = pool.number(bodies if len(kept) == len(bodies) else bodies[kept])
+            passes = reaches((counts[kept],), (pool.counts[antecedents],), query.min_confidence)
+            kept, antecedents = kept[passes], antecedents[passes]
+            if not len(kept):
+                continue
+            if len(positions) < min(sides.max_consequent, length - 1):
+                pending.append((positions, places[kept], bodies[kept], counts[kept]))
+            consequents = pool.number(level.sets[places[kept, None], list(positions)])
+            is_rule = np.ones(len(kept), bool) if is_free else sides.antecedent[bodies[kept]].all(axis=1)
+            if query.min_lift is not None:
+                below = pool.counts[antecedents], pool.counts[consequents]
+                is_rule &= reaches((counts[kept], total), below, query.min_lift)
+            yield antecedents[is_rule], consequents[is_rule], counts[kept][is_rule]

@@ -1,0 +1,1 @@
+"""What a verb returns: the rows, how they were found, and ways to use and show them."""

@@ -1,0 +1,86 @@
+"""NumPy helpers, and copy-free moves between NumPy and Arrow.
+
+The moves go through buffers because `pyarrow.array` and `to_numpy` import pandas, which takes
+longer than a small mining job.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+Ints = NDArray[np.signedinteger[Any]]
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Array = NDArray[Any]
+
+
+def to_arrow(values: Array) -> pa.Array:
+    """A flat array of numbers or booleans, as Arrow."""
+    data = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(data)])
+
+
+def to_numpy(column: pa.Array | pa.ChunkedArray) -> Array:
+    """A read-only view of an Arrow column of numbers that has no nulls."""
+    dtype = np.dtype(str(column.type))
+    if not len(column):
+        return np.empty(0, dtype)
+    if isinstance(column, pa.ChunkedArray):
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    return np.frombuffer(column.buffers()[1], dtype, len(column), column.offset * dtype.itemsize)
+
+
+def texts_to_arrow(texts: Sequence[str]) -> pa.Array:
+    """Python strings as an Arrow string array."""
+    encoded = [text.encode() for text in texts]
+    offsets = offsets_of(np.array([len(each) for each in encoded], np.int64)).astype(np.int32)
+    return pa.StringArray.from_buffers(len(texts), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
+
+
+def lists_to_arrow(offsets: Ints, values: pa.Array) -> pa.Array:
+    """An Arrow list array whose row i is `values[offsets[i]:offsets[i + 1]]`."""
+    return pa.ListArray.from_arrays(to_arrow(offsets.astype(np.int32, copy=False)), values)
+
+
+def offsets_of(lengths: Ints) -> Ints:
+    """Where each run starts when runs of these lengths are laid end to end, then the total."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """The ranges `starts[i] .. starts[i] + lengths[i]`, laid end to end."""
+    offsets = offsets_of(lengths)
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
+def slices(sizes: Ints, most: int) -> Iterator[slice]:
+    """Cut a sequence into slices whose sizes add up to at most `most`, or that hold one element."""
+    offsets = offsets_of(sizes)
+    start = 0
+    while start < len(sizes):
+        stop = max(start + 1, int(np.searchsorted(offsets, offsets[start] + most, side="right")) - 1)
+        yield slice(start, stop)
+        start = stop
+
+
+def run_starts(values: Array) -> Flags:
+    """True where an element, or a row of a matrix, differs from the one before it."""
+    starts = np.ones(len(values), bool)
+    differs = values[1:] != values[:-1]
+    starts[1:] = differs.any(axis=1) if values.ndim > 1 else differs
+    return starts
+
+
+def without_column(matrix: Array, position: int) -> Array:
+    """The matrix with one column left out."""
+    return np.delete(matrix, position, axis=1)
+
+
+def large_lists(lengths: Sequence[int], values: pa.Array) -> pa.Array:
+    """The values cut into lists of these lengths, with no limit on their size."""
+    return pa.LargeListArray.from_arrays(to_arrow(offsets_of(np.array(lengths, np.int64))), values)

@@ -1,0 +1,31 @@
+"""The one exception that users see, and the wording that refusals share."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class Error(Exception):
+    """A refusal. The message names the option, column or value at fault, and what to do."""
+
+    __module__ = "sqlmine"
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the nearest known name, or else lists the first few."""
+    by_folded = {each.casefold(): each for each in known}
+    nearest = difflib.get_close_matches(name.casefold(), by_folded, n=1)
+    if nearest:
+        return f"Did you mean {by_folded[nearest[0]]!r}?"
+    return f"Choose from {listing(by_folded.values())}." if by_folded else ""
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Names quoted and joined by commas, cut short when there are many."""
+    quoted = [repr(name) for name in names]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def counted(number: int, noun: str) -> str:
+    """A number with its noun, such as "1 line" or "2,000 lines"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

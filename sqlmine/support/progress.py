@@ -1,0 +1,54 @@
+"""A status line on the terminal, shown once a call has run for a second."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable
+from types import TracebackType
+from typing import Self
+
+QUIET_SECONDS = 1.0
+
+
+class Progress:
+    """Holds what a call is doing now. Does nothing unless standard error is a terminal."""
+
+    def __init__(self) -> None:
+        self._status: str | Callable[[], str] = "starting"
+        self._finished = threading.Event()
+        self._painter: threading.Thread | None = None
+
+    def show(self, status: str | Callable[[], str]) -> None:
+        """Set the text of the line, or a function that gives it at each repaint."""
+        self._status = status
+
+    def __enter__(self) -> Self:
+        if on_terminal():
+            self._painter = threading.Thread(target=self._paint, daemon=True)
+            self._painter.start()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._finished.set()
+        if self._painter:
+            self._painter.join()
+
+    def _paint(self) -> None:
+        started = time.monotonic()
+        if self._finished.wait(QUIET_SECONDS):
+            return
+        from rich.console import Console
+        from rich.text import Text
+
+        with Console(stderr=True).status("") as line:
+            while not self._finished.wait(0.1):
+                status = self._status
+                text = status if isinstance(status, str) else status()
+                line.update(Text(f"sqlmine: {text} ({time.monotonic() - started:.0f} s)"))
+
+
+def on_terminal() -> bool:
+    """Whether standard error is a terminal."""
+    return sys.stderr is not None and sys.stderr.isatty()

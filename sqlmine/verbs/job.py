@@ -1,0 +1,63 @@
+"""One call of a verb: its source, its index and its notes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from sqlmine.counting.choice import run_search
+from sqlmine.counting.counter import Counter
+from sqlmine.data.dataset import Dataset, Threshold
+from sqlmine.data.shapes import ShapeOptions, read_dataset
+from sqlmine.data.sources import Source
+from sqlmine.engines.duck import Engine
+from sqlmine.support.arrays import Array, Ints
+
+Found = TypeVar("Found")
+Columns = dict[str, Array | pa.Array | pa.ChunkedArray]
+
+
+def shape_options(options: dict[str, Any]) -> ShapeOptions:
+    """The options that say how to read the source."""
+    return ShapeOptions(**{each.name: options[each.name] for each in fields(ShapeOptions)})
+
+
+@dataclass
+class Job:
+    """What a verb works with. It reads one dataset, and then searches it."""
+
+    engine: Engine
+    source: Source
+    options: dict[str, Any]
+    details: dict[str, Any] = field(default_factory=dict)
+    dataset: Dataset = field(init=False)
+    counter: Counter = field(init=False)
+
+    @property
+    def max_results(self) -> int:
+        return int(self.options["max_results"])
+
+    def read(self, threshold: Threshold) -> Dataset:
+        self.dataset = read_dataset(self.engine, self.source, shape_options(self.options), threshold)
+        if threshold.share is not None and self.options["min_support"] is None:
+            self.options["min_support"] = float(threshold.share)
+        return self.dataset
+
+    def search(self, order: Ints, search: Callable[[Counter], Found]) -> Found:
+        """Index the items in `order`, and run a search on that index."""
+        found, self.counter = run_search(self.engine, self.dataset, order, self.options["counting"], search)
+        return found
+
+    def note(self, text: str) -> None:
+        self.dataset.notes.append(text)
+
+    def note_nothing(self, reason: str) -> None:
+        """Say why no pattern was found."""
+        self.note(f"Nothing found: {reason if self.counter.total else 'the source has no transactions.'}")
+
+    def lists(self, name: str, decode: Callable[[pa.Array], pa.ChunkedArray]) -> Columns:
+        """A column of item lists, and one of their labels if there are any."""
+        vocabulary = self.dataset.vocabulary
+        labels = {} if vocabulary.labels is None else {f"{name}_labels": decode(vocabulary.labels)}
+        return {name: decode(vocabulary.items), **labels}

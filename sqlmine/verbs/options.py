@@ -1,0 +1,84 @@
+"""The options that several verbs share. Each is named, described and checked here and nowhere else."""
+
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, TypedDict
+
+from sqlmine.data.dataset import Threshold
+from sqlmine.data.tables import DEFAULT_BINS
+from sqlmine.engines.duck import Connection
+from sqlmine.measures.interest import MEASURES
+from sqlmine.support.errors import Error
+from sqlmine.verbs import checks
+
+Names = str | Sequence[str] | None
+Items = Any
+
+MAX_RESULTS = 10_000_000
+UNLIMITED = 2**31 - 1
+
+
+class Common(TypedDict, total=False):
+    """The options of every verb: how to read the source, and how to count."""
+
+    basket: Annotated[Names, checks.names("The key of a basket in long data: one column or several.")]
+    item: Annotated[str | None, checks.text("The column of items: one per line, or a list per row.")]
+    label: Annotated[str | None, checks.text("A column of names for the items. It is shown, not mined.")]
+    weight: Annotated[str | None, checks.text("A column of whole numbers: a row stands for that many.")]
+    columns: Annotated[Names, checks.names("The columns of a table to mine. By default, all.")]
+    exclude: Annotated[Names, checks.names("Columns of a table to leave out.")]
+    categorical: Annotated[Names, checks.names("Columns whose values are taken as they are, unbinned.")]
+    one_hot: Annotated[bool | None, checks.flag("Whether column names are items, present where true.")]
+    bins: Annotated[
+        int | Mapping[str, int | Sequence[Any]],
+        checks.bins("How many intervals a number or time is cut into, or the cut points by column."),
+    ]
+    binning: Annotated[
+        Literal["quantile", "width"],
+        checks.choice("Intervals of equal count or of equal width.", ["quantile", "width"]),
+    ]
+    counting: Annotated[
+        Literal["auto", "sql", "kernel"],
+        checks.choice("Count in built-in SQL, or in compiled kernels.", ["auto", "sql", "kernel"]),
+    ]
+    max_results: Annotated[int, checks.whole("The call fails if it would return more rows than this.")]
+    con: Connection | None
+
+
+COMMON_DEFAULTS = {
+    "bins": DEFAULT_BINS,
+    "binning": "quantile",
+    "counting": "auto",
+    "max_results": MAX_RESULTS,
+}
+
+_AS_COUNT = "For a number of transactions, use min_count."
+MinSupport = Annotated[
+    float | None, checks.share("The least share of the transactions in a pattern.", _AS_COUNT)
+]
+MinCount = Annotated[
+    int | None,
+    checks.whole("The least number of transactions in a pattern.", advice="For a share, use min_support."),
+]
+MaxLen = Annotated[int | None, checks.whole("The most items or conditions in a pattern.", most=UNLIMITED)]
+MinConfidence = Annotated[
+    float | None,
+    checks.number("The least confidence of a rule.", "from 0 to 1", lambda value: 0 <= value <= 1),
+]
+MinLift = Annotated[
+    float | None, checks.number("The least lift of a rule.", "from 0", lambda value: value >= 0)
+]
+Antecedent = Annotated[Items, checks.names("The items, conditions or columns allowed on the left.", "ITEM")]
+Consequent = Annotated[Items, checks.names("The items, conditions or columns allowed on the right.", "ITEM")]
+Measures = Annotated[
+    Names, checks.choices("Further interest measures, as columns.", [*MEASURES, "improvement"])
+]
+
+
+def threshold(min_support: float | None, min_count: int | None, usual: float | None) -> Threshold:
+    """The threshold that the two options give. With neither it is the `usual` share, or one transaction."""
+    if min_count is not None:
+        if min_support is not None:
+            raise Error("Give min_support or min_count, not both.")
+        return Threshold(count=min_count)
+    share = usual if min_support is None else min_support
+    return Threshold() if share is None else Threshold(share=checks.exact(share))

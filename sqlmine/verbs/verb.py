@@ -1,0 +1,158 @@
+"""Makes a public verb of a typed function, and lists it for the command and the SQL functions."""
+
+import functools
+import inspect
+import time
+import typing
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Concatenate, ParamSpec
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+from sqlglot import exp
+
+from sqlmine.data.sources import connection_for, is_file, open_source
+from sqlmine.engines.duck import open_engine
+from sqlmine.engines.trees import text_of
+from sqlmine.results.columns import ColumnType, Schema
+from sqlmine.results.result import Info, Result
+from sqlmine.support.arrays import to_arrow
+from sqlmine.support.errors import Error, suggestion
+from sqlmine.verbs.checks import Option
+from sqlmine.verbs.job import Columns, Job, shape_options
+from sqlmine.verbs.options import COMMON_DEFAULTS, Common
+
+Options = ParamSpec("Options")
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """An option of a verb."""
+
+    name: str
+    option: Option
+    default: Any
+    annotation: Any
+
+    def checked(self, value: Any) -> Any:
+        allows_none = self.default is None or type(None) in typing.get_args(self.annotation)
+        return None if value is None and allows_none else self.option.check(self.name, value)
+
+
+@dataclass(frozen=True)
+class Verb:
+    """A verb, as all three front ends see it."""
+
+    name: str
+    help: str
+    parameters: dict[str, Parameter]
+    own_parameters: list[str]
+    body: Callable[..., Columns]
+    own_schema: Callable[[dict[str, Any]], Schema]
+
+    def checked(self, given: dict[str, Any]) -> dict[str, Any]:
+        """All the options, checked, with their defaults."""
+        for name in given.keys() - self.parameters.keys():
+            raise Error(f"{self.name} has no option {name!r}. {suggestion(name, self.parameters)}")
+        for name, each in self.parameters.items():
+            if each.default is inspect.Parameter.empty and given.get(name) is None:
+                raise Error(f"{self.name} needs `{name}`. {each.option.help}")
+        return {name: each.checked(given.get(name, each.default)) for name, each in self.parameters.items()}
+
+    def schema(self, options: dict[str, Any]) -> Schema:
+        """The result's columns, which follow from the options alone."""
+        own = self.own_schema(options)
+        labelled = [name for name, kind in own.items() if kind is ColumnType.ITEMS and options["label"]]
+        return own | {f"{name}_labels": ColumnType.TEXTS for name in labelled}
+
+    def run(self, source: object, con: object, given: dict[str, Any]) -> Result:
+        started = time.perf_counter()
+        options = self.checked(given)
+        connection = connection_for(source, con)
+        with open_engine(connection, reads_file=is_file(source)) as engine:
+            opened = open_source(engine, source, shape_options(options).code_columns())
+            job = Job(engine, opened, options)
+            columns = self.body(job, **{name: options[name] for name in self.own_parameters})
+        schema, dataset = self.schema(options), job.dataset
+        if "rank" in schema:
+            columns["rank"] = np.arange(1, len(columns["count"]) + 1)
+        arrays = [
+            to_arrow(each) if isinstance(each, np.ndarray) else each for each in map(columns.get, schema)
+        ]
+        make_query = dataset.transactions
+
+        def transactions() -> duckdb.DuckDBPyRelation:
+            query = text_of(make_query(exp.table_("sqlmine_source")))
+            return opened.relation(connection).query("sqlmine_source", query)
+
+        info = Info(
+            self.name, job.counter.total, dataset.shape, job.counter.name, options,
+            dataset.notes, engine.queries, time.perf_counter() - started, job.details,
+        )  # fmt: skip
+        rows = pa.Table.from_arrays(arrays, list(schema))
+        return Result(rows, info, schema, dataset.vocabulary.type, connection, transactions)
+
+
+VERBS: dict[str, Verb] = {}
+
+
+def verb(
+    schema: Callable[[dict[str, Any]], Schema],
+) -> Callable[[Callable[Concatenate[Job, Options], Columns]], Callable[Concatenate[Any, Options], Result]]:
+    """Register a function of a job and its options as a verb. `schema` gives its result's columns.
+
+    The public function takes a source in place of the job, and also the options in `Common`.
+    """
+
+    def register(
+        body: Callable[Concatenate[Job, Options], Columns],
+    ) -> Callable[Concatenate[Any, Options], Result]:
+        own = [each for each in inspect.signature(body).parameters.values() if each.kind is each.KEYWORD_ONLY]
+        declared = [(each.name, each.annotation, each.default) for each in own]
+        common = typing.get_type_hints(Common, include_extras=True)
+        declared += [
+            (name, hint, COMMON_DEFAULTS.get(name)) for name, hint in common.items() if name != "con"
+        ]
+        parameters = {
+            name: Parameter(name, hint.__metadata__[0], default, hint.__origin__)
+            for name, hint, default in declared
+        }
+        names = [each.name for each in own]
+        spec = VERBS[body.__name__] = Verb(
+            body.__name__, inspect.getdoc(body) or "", parameters, names, body, schema
+        )
+
+        @functools.wraps(body, assigned=("__name__", "__qualname__"))
+        def public(source: Any, *misplaced: Any, con: Any = None, **options: Any) -> Result:
+            if misplaced:
+                raise Error(f"{spec.name} takes its options by name, such as basket='order_id'.")
+            return spec.run(source, con, options)
+
+        _document(public, spec)
+        return public
+
+    return register
+
+
+def _document(public: Any, spec: Verb) -> None:
+    by_name = functools.partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
+    options = [
+        by_name(name, default=each.default, annotation=each.annotation)
+        for name, each in spec.parameters.items()
+    ]
+    source = inspect.Parameter("source", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    public.__signature__ = inspect.Signature(
+        [source, *options, by_name("con", default=None)], return_annotation=Result
+    )
+    public.__module__ = "sqlmine"
+    described = [f"    {name}: {each.option.help}" for name, each in spec.parameters.items()]
+    public.__doc__ = "\n".join(
+        [
+            f"{spec.help}\n\nArgs:",
+            "    source: A table, view, query, file, relation, data frame or list of baskets.",
+            *described,
+            "    con: The DuckDB connection. By default, DuckDB's own default one.",
+        ]
+    )

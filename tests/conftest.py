@@ -1,0 +1,42 @@
+import os
+from pathlib import Path
+
+import duckdb
+import pytest
+from hypothesis import HealthCheck, settings
+
+import sqlmine
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=int(os.environ.get("SQLMINE_EXAMPLES", 40)),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def con():
+    with duckdb.connect() as connection:
+        yield connection
+
+
+@pytest.fixture
+def shop(con):
+    return sqlmine.register(sqlmine.example_shop(con, orders=1000))
+
+
+@pytest.fixture(params=["sql", "kernel"])
+def counting(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    folder = Path(os.environ.get("SQLMINE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("the public data sets are absent: set SQLMINE_DATA to their folder")
+    return folder

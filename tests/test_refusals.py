@@ -1,0 +1,97 @@
+"""Bad input gets a clear error, and leaves the connection as it was."""
+
+import pyarrow as pa
+import pytest
+from helpers import catalog
+
+import sqlmine
+
+LONG = {"source": "order_lines", "basket": "order_id", "item": "product"}
+TABLE = {"source": "customers"}
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (LONG | {"item": "prodct"}, "item: .* 'prodct'. Did you mean 'product'"),
+        (LONG | {"min_support": 10}, "min_support must .* use min_count"),
+        (LONG | {"min_support": 0}, "min_support must .* use min_count"),
+        (LONG | {"min_support": float("nan")}, "min_support must"),
+        (LONG | {"min_count": 0.5}, "min_count must .* use min_support"),
+        (LONG | {"min_count": 2, "min_support": 0.1}, "not both"),
+        (LONG | {"min_confidence": 80}, "min_confidence must be a number from 0 to 1"),
+        (LONG | {"min_suport": 0.1}, "no option 'min_suport'. Did you mean 'min_support'"),
+        (LONG | {"measures": ["jacard"]}, "Did you mean 'jaccard'"),
+        (LONG | {"counting": None}, "counting: there is no None"),
+        (LONG | {"basket": None}, "give `basket` too"),
+        (LONG | {"item": None}, "basket needs `item`"),
+        (LONG | {"item": "order_id"}, "different columns"),
+        (LONG | {"columns": ["day"]}, "columns is for tables"),
+        (LONG | {"weight": "amount"}, "whole numbers .* but has 1.2"),
+        (LONG | {"weight": "day"}, "its type is VARCHAR"),
+        (
+            LONG | {"source": "SELECT *, len(product) AS w FROM order_lines", "weight": "w"},
+            r"where order_id = \d+",
+        ),
+        (LONG | {"source": "order_line"}, 'Did you mean "order_lines"'),
+        (LONG | {"source": "SELECT FROM WHERE"}, "source: Parser Error"),
+        (LONG | {"source": "SELECT nope FROM order_lines"}, '"nope" not found'),
+        (LONG | {"source": "FROM order_lines; DROP TABLE customers"}, "single SELECT"),
+        (LONG | {"source": "DROP TABLE customers"}, "does not exist"),
+        (LONG | {"source": "missing.csv"}, "No files found"),
+        (LONG | {"source": 3}, "not a int"),
+        (LONG | {"max_results": 3}, "more than max_results=3 rules"),
+        ({"source": ["a", "b"]}, "holds lists of items"),
+        ({"source": [["a", 1]]}, "all of one type"),
+        ({"source": pa.table({"a": [[1]], "b": [[2]]})}, "name it in `item`"),
+        (TABLE | {"exclude": "agee"}, "exclude: .* Did you mean 'age'"),
+        (TABLE | {"consequent": "churn"}, "consequent: .* Did you mean 'churned'"),
+        (TABLE | {"bins": {"age": ["young"]}}, "'young' is no cut point for 'age'"),
+        (TABLE | {"bins": {"plan": [1]}}, "'plan' is categorical"),
+        (TABLE | {"bins": 1}, "bins must be a whole number from 2"),
+        (TABLE | {"one_hot": True}, "one_hot: column 'region'"),
+        (TABLE | {"label": "plan"}, "label names the items of long data"),
+    ],
+)
+@pytest.mark.parametrize("in_transaction", [False, True])
+def test_refusal(shop, call, message, in_transaction):
+    before = catalog(shop)
+    if in_transaction:
+        shop.execute("BEGIN; DELETE FROM customers WHERE customer_id = 1")
+    with pytest.raises(sqlmine.Error, match=message):
+        sqlmine.rules(**call, con=shop)
+    assert catalog(shop) == before
+    if in_transaction:
+        assert shop.execute("SELECT count(*) FROM customers").fetchall() == [(999,)]
+        shop.rollback()
+    assert shop.execute("BEGIN; SELECT count(*) FROM customers").fetchall() == [(1000,)]
+
+
+def test_a_call_neither_commits_nor_rolls_back(shop, counting):
+    before = catalog(shop)
+    shop.execute("BEGIN; DELETE FROM customers WHERE customer_id > 400")
+    assert sqlmine.itemsets("customers", counting=counting, con=shop).info.n == 400
+    assert catalog(shop) == before
+    shop.rollback()
+    assert sqlmine.itemsets("customers", counting=counting, con=shop).info.n == 1000
+    assert catalog(shop) == before
+
+
+def test_a_bad_file_leaves_the_transaction_usable(shop, tmp_path):
+    (tmp_path / "bad.txt").write_bytes(b"a,b\n\xff\xfe\xfa\n")
+    shop.begin()
+    with pytest.raises(sqlmine.Error, match="Line: 2"):
+        sqlmine.itemsets(sqlmine.read_baskets(tmp_path / "bad.txt"), con=shop)
+    assert shop.execute("SELECT 1").fetchall() == [(1,)]
+
+
+def test_the_error_says_when_the_engine_has_aborted_the_transaction(shop):
+    shop.begin()
+    with pytest.raises(sqlmine.Error, match="aborted your transaction"):
+        sqlmine.itemsets("SELECT product::INTEGER AS x FROM order_lines", con=shop)
+
+
+def test_a_misspelt_item_is_noted(shop):
+    found = sqlmine.rules(**LONG, consequent="beeer", con=shop)
+    assert len(found) == 0
+    assert "Did you mean 'beer'" in found.info.notes[0]
