@@ -188,4 +188,4 @@ def test_sql_counting_shows_its_queries(shop):
     text = " ".join(query.sql for query in found.info.queries)
     assert found.info.counting == "sql"
     assert "GROUP BY" in text
-    assert "BIT_COUNT(c." in text
+    assert "BIT_COUNT(" in text

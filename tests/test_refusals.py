@@ -1,5 +1,9 @@
 """Bad input gets a clear error, and leaves the connection as it was."""
 
+import os
+import signal
+import time
+
 import pyarrow as pa
 import pytest
 from helpers import catalog
@@ -95,3 +99,39 @@ def test_a_misspelt_item_is_noted(shop):
     found = sqlmine.rules(**LONG, consequent="beeer", con=shop)
     assert len(found) == 0
     assert "Did you mean 'beer'" in found.info.notes[0]
+
+
+def with_ctrl_c(con, presses, rows):
+    """A source whose first rows press Ctrl-C."""
+    left = iter(range(presses))
+
+    def press(values):
+        if next(left, None) is not None:
+            os.kill(os.getpid(), signal.SIGINT)
+            time.sleep(0.2)
+        return values
+
+    con.create_function("press", press, ["BIGINT"], "BIGINT", type="arrow", side_effects=True)
+    return f"SELECT sum(press(range)) AS x FROM range({rows})"
+
+
+def test_ctrl_c_during_a_query_leaves_nothing_behind(shop):
+    before, handler = catalog(shop), signal.getsignal(signal.SIGINT)
+    with pytest.raises(KeyboardInterrupt):
+        sqlmine.itemsets(with_ctrl_c(shop, 1, 10**13), con=shop)
+    assert (catalog(shop), signal.getsignal(signal.SIGINT)) == (before, handler)
+
+
+def test_one_ctrl_c_spares_the_users_transaction(shop):
+    source, before = with_ctrl_c(shop, 1, 10**5), catalog(shop)
+    shop.execute("BEGIN; DELETE FROM customers WHERE customer_id = 1")
+    with pytest.raises(KeyboardInterrupt):
+        sqlmine.itemsets(source, con=shop)
+    assert catalog(shop) == before
+    assert shop.execute("SELECT count(*) FROM customers").fetchall() == [(999,)]
+
+
+def test_a_second_ctrl_c_says_that_it_aborted_the_transaction(shop):
+    source = with_ctrl_c(shop, 2, 10**13)
+    with pytest.raises(KeyboardInterrupt, match="aborted your transaction"):
+        sqlmine.itemsets(source, con=shop.begin())

@@ -70,7 +70,7 @@ def test_relations_of_any_connection(lines):
 def test_files(lines, tmp_path, name):
     lines.execute("COPY lines TO $path", {"path": str(tmp_path / name)})
     assert spelled(mine(tmp_path / name, lines)) == EXPECTED
-    assert spelled(mine(str(tmp_path / f"*{name[-7:]}"), lines)) == EXPECTED
+    assert spelled(mine(str(tmp_path / f"*.{name.partition('.')[2]}"), lines)) == EXPECTED
 
 
 @pytest.mark.parametrize("items", [["007", "7"], ["1.10", "1.1"], ["T", "true"], ["2020-01-01", "2020-1-1"]])

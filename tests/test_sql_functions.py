@@ -80,7 +80,7 @@ HALF = "FROM memory.order_lines WHERE order_id <= 500"
 def test_sees_the_rows_that_the_statement_sees(shop, setup, prefix, source, threads):
     expected = in_python(shop, HALF)
     shop.register("frame", shop.sql(HALF).df())
-    shop.execute(f"SET threads = {threads}; {setup}")
+    shop.execute(f"SET threads = {threads}; {setup}").fetchall()
     before = catalog(shop)
     assert shop.execute(f"{prefix} FROM mine_rules('{source}', {SHAPE})").fetchall() == expected
     assert catalog(shop) == before

@@ -110,7 +110,8 @@ class DepthFirstSearch:
 
         def watch() -> None:
             while not finished.wait(0.05):
-                if self.found > self._query.max_results or time.monotonic() > self._query.deadline:
+                is_over = self._engine.progress.is_cancelled or time.monotonic() > self._query.deadline
+                if is_over or self.found > self._query.max_results:
                     self._stop()
 
         self._engine.progress.show(lambda: f"searching: {self.found:,} itemsets so far")
@@ -119,6 +120,7 @@ class DepthFirstSearch:
             in_threads(self._search, self._tasks[::-1], self._engine.threads, self._stop)
         finally:
             finished.set()
+        self._engine.progress.show("writing out the itemsets")
         if self.found > self._query.max_results or any(task.state[fields.STOP] for task in self._tasks):
             raise TooMany
 

@@ -16,6 +16,7 @@ from sqlglot import exp
 
 from sqlmine.engines.trees import Tree, sql, text_of
 from sqlmine.support.errors import Error
+from sqlmine.support.interrupts import on_ctrl_c
 from sqlmine.support.progress import Progress
 
 Connection = duckdb.DuckDBPyConnection
@@ -50,6 +51,7 @@ class Engine:
         self.progress = progress
         self.queries: list[Query] = []
         self._cleanup = cleanup
+        self._is_running = False
         transaction = "SELECT txid_current()"
         first, self.threads = con.execute(transaction + ", current_setting('threads')").fetchall()[0]
         self.in_user_transaction = con.execute(transaction).fetchall()[0][0] == first
@@ -72,7 +74,9 @@ class Engine:
         """Run a query, and stream its rows. No other query may run until the stream ends."""
         with self._running(step, query) as text, _streaming(self.con.sql(text)) as reader:
             self._cleanup.callback(reader.close)
-            yield from reader
+            for batch in reader:
+                self.progress.show(step)
+                yield batch
 
     def store(self, step: str, name: str, query: Tree) -> tuple[Tree, int]:
         """Keep a query's rows in a scratch table. Returns the table and its number of rows."""
@@ -100,6 +104,19 @@ class Engine:
         finally:
             self._unregister(table.name)
 
+    def cancel(self) -> bool:
+        """Stop the call. Returns whether it will stop by itself, at the end of the running query.
+
+        Stopping a query aborts its transaction. If that is the user's, it takes a second request.
+        """
+        waits = self._is_running and self.in_user_transaction and not self.progress.is_cancelled
+        if waits:
+            self.progress.show("stopping after this query. Another Ctrl-C stops now, and aborts your transaction")
+        elif self._is_running:
+            self.con.interrupt()
+        self.progress.is_cancelled = True
+        return waits
+
     @cached_property
     def keywords(self) -> frozenset[str]:
         """The words that need quotes to be a column's name."""
@@ -111,7 +128,12 @@ class Engine:
         self.progress.show(step)
         started = time.perf_counter()
         text = text_of(query)
-        yield text
+        self._is_running = True
+        try:
+            yield text
+        finally:
+            self._is_running = False
+        self.progress.show(step)
         self.queries.append(Query(step, text, time.perf_counter() - started))
 
     def _scratch(self, name: str) -> exp.Table:
@@ -146,7 +168,8 @@ def open_engine(con: Connection, *, reads_file: bool = False) -> Iterator[Engine
         if not engine.in_user_transaction:
             cleanup.callback(_end_transaction, engine.con)
             engine.con.begin()
-        yield engine
+        with on_ctrl_c(engine.cancel):
+            yield engine
 
 
 @contextmanager
@@ -155,12 +178,13 @@ def as_refusals(con: Connection | None = None) -> Iterator[None]:
     try:
         yield
     except duckdb.Error as error:
-        advice = " DuckDB has aborted your transaction: roll it back." if con and _is_aborted(con) else ""
-        raise Error(brief(error) + advice) from error
+        if "executing the UDF: KeyboardInterrupt" in str(error):
+            raise KeyboardInterrupt(_abort_notice(con)) from None
+        raise Error(f"{brief(error)} {_abort_notice(con)}".strip()) from error
     except RuntimeError as error:
         # This is how DuckDB reports Ctrl-C during a query.
         if str(error) == "Query interrupted":
-            raise KeyboardInterrupt from None
+            raise KeyboardInterrupt(_abort_notice(con)) from None
         raise
 
 
@@ -187,7 +211,7 @@ def columns_of(relation: duckdb.DuckDBPyRelation) -> list[Column]:
 
 def brief(error: Exception) -> str:
     """An engine's message on one line, without its quote of the query or its list of settings."""
-    message = str(error)
+    message = str(error).rpartition("executing the UDF: Error: ")[2]
     for marker in (
         "\nLINE ",
         "\nPossible fixes",
@@ -207,9 +231,11 @@ def _end_transaction(con: Connection) -> None:
             con.rollback()
 
 
-def _is_aborted(con: Connection) -> bool:
+def _abort_notice(con: Connection | None) -> str:
     try:
-        con.execute("SELECT 1").fetchall()
+        if con:
+            con.execute("SELECT 1").fetchall()
     except duckdb.Error as error:
-        return "aborted" in str(error)
-    return False
+        if "aborted" in str(error):
+            return "DuckDB has aborted your transaction: roll it back."
+    return ""

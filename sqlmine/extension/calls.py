@@ -17,6 +17,7 @@ from sqlmine.engines.trees import cast, column, named, sql, text_of
 from sqlmine.extension.packing import packed
 from sqlmine.extension.statement import fingerprint, statement
 from sqlmine.support.errors import Error
+from sqlmine.support.interrupts import on_ctrl_c, relay_ctrl_c
 from sqlmine.verbs import VERBS
 
 ROWS_PER_INSERT = 1 << 19
@@ -82,6 +83,8 @@ class Calls:
 
     def plan(self, call: str) -> str:
         """The query for a call, once its options have been checked."""
+        # Binding is the one part of a statement that is sure to be on the caller's thread.
+        relay_ctrl_c()
         with self._cursor() as cursor:
             return text_of(statement(cursor, *_parsed(call), call, self.suffix))
 
@@ -107,7 +110,7 @@ class Calls:
     def finish(self, tickets: pa.ChunkedArray, sent: pa.ChunkedArray) -> pa.Array:
         """Mine, and return the packed result."""
         running = self._running.pop(tickets[0].as_py())
-        with running.cursor as cursor, as_refusals():
+        with running.cursor as cursor, as_refusals(), on_ctrl_c(cursor.interrupt):
             running.flush()
             result = running.verb.run(running.source, cursor, running.options)
             self.notes = result.info.notes

@@ -17,9 +17,15 @@ class Progress:
         self._status: str | Callable[[], str] = "starting"
         self._finished = threading.Event()
         self._painter: threading.Thread | None = None
+        self.is_cancelled = False
 
     def show(self, status: str | Callable[[], str]) -> None:
-        """Set the text of the line, or a function that gives it at each repaint."""
+        """Set the text of the line, or a function that gives it at each repaint.
+
+        Each step of a call passes here, so this is also where a cancelled one ends.
+        """
+        if self.is_cancelled:
+            raise KeyboardInterrupt
         self._status = status
 
     def __enter__(self) -> Self:
