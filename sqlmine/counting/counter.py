@@ -1,6 +1,7 @@
 """The questions that a miner may ask of an index."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -12,21 +13,37 @@ from sqlmine.support.arrays import Ints
 
 
 class Counter(ABC):
-    """An index of a dataset. It knows items by rank: `order[rank]` is the item's code.
+    """An index of a dataset. Counts are sums of weights.
 
-    Items that are not in `order` are dropped. Counts are sums of weights.
+    It knows items by rank. Ranks go through `tiers` of codes in turn, the commonest of a tier first.
+    Codes that are in no tier, or that are too rare for the dataset's threshold, are dropped.
     """
 
     name: str
     totals: Ints
     """The transactions in each class, including those that have no item."""
+    min_count: int
+    order: Ints
+    """The code of each rank."""
+    rank_of: Ints
+    """The rank of each code, or -1."""
+    tier_starts: list[int]
+    """The first rank of each tier."""
 
-    def __init__(self, engine: Engine, dataset: Dataset, order: Ints) -> None:
-        self.engine = engine
-        self.dataset = dataset
-        self.order = order.astype(np.int32)
-        self.rank_of = np.full(len(dataset.vocabulary), -1, np.int32)
-        self.rank_of[order] = np.arange(len(order))
+    def __init__(self, engine: Engine, dataset: Dataset, tiers: Sequence[Ints]) -> None:
+        self.engine, self.dataset, self._tiers = engine, dataset, tiers
+
+    def _rank(self, totals: Ints, frequency: Ints) -> Ints:
+        """Settle the ranks, given at least the count of each code. Returns `rank_of`."""
+        self.totals = totals
+        self.min_count = self.dataset.threshold.for_total(self.total)
+        tiers = [tier[frequency[tier] >= self.min_count] for tier in self._tiers]
+        ranked = [tier[np.argsort(-frequency[tier], kind="stable")] for tier in tiers]
+        self.order = np.concatenate(ranked).astype(np.int32)
+        self.tier_starts = np.cumsum([0, *map(len, tiers)]).tolist()[:-1]
+        self.rank_of = np.full(len(self.dataset.vocabulary), -1, np.int32)
+        self.rank_of[self.order] = np.arange(len(self.order))
+        return self.rank_of
 
     @property
     def total(self) -> int:

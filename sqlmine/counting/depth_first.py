@@ -1,7 +1,6 @@
 """Runs the depth-first itemset kernel on threads, and gathers what it finds."""
 
 import queue
-import threading
 import time
 from dataclasses import dataclass
 
@@ -13,10 +12,10 @@ from sqlmine.counting.kernels.depth_first import grow
 from sqlmine.counting.kernels.records import expand
 from sqlmine.counting.transactions import Transactions
 from sqlmine.engines.duck import Engine
-from sqlmine.support.arrays import Floats, Ints, offsets_of, slices
+from sqlmine.support.arrays import Floats, Ints, offsets_of, pooled, slices
 from sqlmine.support.threads import in_threads
 
-TASKS_PER_THREAD = 32
+TASKS_PER_THREAD = 16
 _KINDS = {"frequent": fields.FREQUENT, "closed": fields.CLOSED, "maximal": fields.MAXIMAL}
 
 
@@ -26,10 +25,10 @@ class _Workspace:
     def __init__(self, longest: int) -> None:
         self.path = np.empty(longest + 2, np.int32)
         self.free = np.empty(longest + 2, np.int32)
-        self.pool = np.empty(1 << 22, np.int64)
+        self.pool = pooled(1 << 22, np.int64)
         self.entries = np.empty((1 << 17, 3), np.int64)
         self.frames = np.empty((longest + 2, 5), np.int64)
-        self.records = np.empty(1 << 24, np.int32)
+        self.records = pooled(1 << 24, np.int32)
 
 
 @dataclass
@@ -49,6 +48,7 @@ class DepthFirstSearch:
         self._engine, self._rows, self._query = engine, rows, query
         self._longest = int(np.diff(rows.offsets).max(initial=0))
         self._max_len = min(query.max_len, self._longest)
+        self._numbers = np.arange(max(len(rows), rows.n_items), dtype=np.int32)
         self._workspaces: queue.SimpleQueue[_Workspace] = queue.SimpleQueue()
         for _ in range(engine.threads):
             self._workspaces.put(_Workspace(self._longest))
@@ -76,7 +76,7 @@ class DepthFirstSearch:
         tallies = np.rint([task.tally for task in self._tasks]).astype(np.int64).reshape(-1, len(lengths))
         sizes = tallies.sum(axis=0)
         count_starts, item_starts = offsets_of(sizes), offsets_of(sizes * lengths)
-        items, counts = np.empty(item_starts[-1], np.int32), np.empty(count_starts[-1], np.int64)
+        items, counts = pooled(item_starts[-1], np.int32), pooled(count_starts[-1], np.int64)
         earlier = np.cumsum(tallies, axis=0) - tallies
 
         def write(number: int) -> None:
@@ -85,12 +85,13 @@ class DepthFirstSearch:
                 task.state = self._state.copy()
                 self._search(task, np.empty(written[number], np.int32))
             assert task.records is not None
-            cursors = item_starts[:-1] + before * lengths, count_starts[:-1] + before
+            first = item_starts[:-1] + before * lengths
+            cursors = first, first + tallies[number] * lengths, count_starts[:-1] + before
             expand(task.records, code_of, self._query.shortest, self._max_len, *cursors, items, counts)
 
         written = [task.state[fields.WRITTEN] for task in self._tasks]
         largest_first = [int(number) for number in np.argsort(-tallies.sum(axis=1)) if written[number]]
-        in_threads(write, largest_first, self._engine.threads, self._stop)
+        in_threads(write, largest_first, self._engine.threads)
         return [
             Level(
                 items[item_starts[length] : item_starts[length + 1]].reshape(-1, length),
@@ -106,20 +107,12 @@ class DepthFirstSearch:
         return list(slices(sizes, int(sizes.sum()) // (TASKS_PER_THREAD * self._engine.threads)))
 
     def _run(self) -> None:
-        finished = threading.Event()
-
         def watch() -> None:
-            while not finished.wait(0.05):
-                is_over = self._engine.progress.is_cancelled or time.monotonic() > self._query.deadline
-                if is_over or self.found > self._query.max_results:
-                    self._stop()
+            self._engine.progress.show(f"searching: {self.found:,} itemsets so far")
+            if self.found > self._query.max_results or time.monotonic() > self._query.deadline:
+                self._stop()
 
-        self._engine.progress.show(lambda: f"searching: {self.found:,} itemsets so far")
-        threading.Thread(target=watch, daemon=True).start()
-        try:
-            in_threads(self._search, self._tasks[::-1], self._engine.threads, self._stop)
-        finally:
-            finished.set()
+        in_threads(self._search, self._tasks[::-1], self._engine.threads, self._stop, watch)
         self._engine.progress.show("writing out the itemsets")
         if self.found > self._query.max_results or any(task.state[fields.STOP] for task in self._tasks):
             raise TooMany
@@ -129,8 +122,8 @@ class DepthFirstSearch:
         out = space.records if own_buffer is None else own_buffer
         try:
             grow(
-                rows.offsets, rows.items, rows.weights, *rows.holders, np.arange(rows.n_items, dtype=np.int32),
-                task.items.start, task.items.stop, 0, 0, self._bounds,
+                rows.offsets, rows.items, rows.weights, *rows.holders, self._numbers[: rows.n_items],
+                task.items.start, task.items.stop, 0, 0, self._bounds, self._numbers,
                 space.path, space.free, space.pool, space.entries, space.frames, task.state, task.tally, out,
             )  # fmt: skip
             written = task.state[fields.WRITTEN]
@@ -138,7 +131,7 @@ class DepthFirstSearch:
                 task.records = out[:written]
                 if own_buffer is None:
                     space.records = (
-                        out[written:] if len(out) - written > 1 << 22 else np.empty(1 << 24, np.int32)
+                        out[written:] if len(out) - written > 1 << 22 else pooled(1 << 24, np.int32)
                     )
         finally:
             self._workspaces.put(space)

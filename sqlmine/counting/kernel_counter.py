@@ -1,5 +1,6 @@
 """Counting with the package's own vectorised functions."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -19,9 +20,9 @@ class KernelCounter(Counter):
 
     name = "kernel"
 
-    def __init__(self, engine: Engine, dataset: Dataset, order: Ints) -> None:
-        super().__init__(engine, dataset, order)
-        self._rows, self.totals = load_transactions(engine, dataset, self.rank_of)
+    def __init__(self, engine: Engine, dataset: Dataset, tiers: Sequence[Ints]) -> None:
+        super().__init__(engine, dataset, tiers)
+        self._rows = load_transactions(engine, dataset, self._rank)
 
     def depth_first(self, query: ItemsetQuery) -> DepthFirstSearch:
         return DepthFirstSearch(self.engine, self._rows, query)

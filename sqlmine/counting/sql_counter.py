@@ -1,12 +1,13 @@
 """Counting with nothing but the engine's GROUP BY, joins and bit functions."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
 from sqlmine.counting.counter import Counter
-from sqlmine.data.dataset import CodedRows, Dataset
+from sqlmine.data.dataset import CodedLines, CodedRows, Dataset
 from sqlmine.engines.duck import Engine
 from sqlmine.engines.trees import Tree, column, named, sql
 from sqlmine.support.arrays import Ints, run_starts, to_arrow, to_numpy
@@ -28,23 +29,37 @@ class SqlCounter(Counter):
 
     name = "sql"
 
-    def __init__(self, engine: Engine, dataset: Dataset, order: Ints, budget: float = np.inf) -> None:
-        super().__init__(engine, dataset, order)
+    def __init__(self, engine: Engine, dataset: Dataset, tiers: Sequence[Ints], budget: float = np.inf) -> None:
+        super().__init__(engine, dataset, tiers)
         self._budget = budget
         self._spend(dataset.size * _PER_LINE)
-        self._rows, self._n_rows = engine.store("merging equal transactions", "rows", _merged(dataset))
+        lines, baskets = _lines_and_baskets(engine, dataset.coded)
+        totals, frequency = np.zeros(dataset.classes, np.int64), np.zeros(len(dataset.vocabulary), np.int64)
+        query = sql("SELECT class, sum(weight) FROM $baskets GROUP BY class", baskets=baskets)
+        for label, total in engine.rows("counting the transactions", query):
+            totals[label] = total
         query = sql(
-            """SELECT class, sum(weight), max(weight), sum(len(codes)), sum(len(codes) * len(codes))
-               FROM $rows GROUP BY class""",
-            rows=self._rows,
+            """SELECT code, CAST(sum(weight) AS BIGINT) AS count FROM $lines WHERE code >= 0 GROUP BY code""",
+            lines=lines,
         )
-        self.totals = np.zeros(dataset.classes, np.int64)
-        self._planes, self._n_lines, self._n_pairs = 1, 0, 0
-        for label, total, heaviest, lines, squares in engine.rows("counting the transactions", query):
-            self.totals[label] = total
-            self._planes = max(self._planes, heaviest.bit_length())
-            self._n_lines += lines
-            self._n_pairs += squares // 2
+        found = engine.table("counting the items", query)
+        frequency[to_numpy(found["code"])] = to_numpy(found["count"])
+        self._rank(totals, frequency)
+        order = self.order
+        query = sql(
+            """SELECT row_number() OVER () AS id, items, class, CAST(sum(weight) AS BIGINT) AS weight FROM (
+                   SELECT list_sort(list_distinct(list(r.item))) AS items, min(class) AS class, min(weight) AS weight
+                   FROM $lines AS l JOIN $ranks AS r ON r.code = l.code GROUP BY l.basket)
+               GROUP BY items, class""",
+            lines=lines,
+            ranks=engine.share("ranks", _table({"code": order, "item": np.arange(len(order))})),
+        )
+        self._rows, self._n_rows = engine.store("merging equal transactions", "rows", query)
+        query = sql(
+            "SELECT max(weight), sum(len(items)), sum(len(items) * len(items)) // 2 FROM $rows", rows=self._rows
+        )
+        heaviest, self._n_lines, self._n_pairs = (each or 1 for each in engine.rows("sizing the index", query)[0])
+        self._planes = heaviest.bit_length()
         is_dense = self._n_lines * 32 > self._n_rows * len(order)
         self._lanes = [f"bits{lane}" for lane in range(DENSE_LANES if is_dense and self._n_rows > 256 else 1)]
 
@@ -134,15 +149,7 @@ class SqlCounter(Counter):
 
     @cached_property
     def _lines(self) -> Tree:
-        query = sql(
-            """SELECT l.id, r.item, l.weight, l.class
-               FROM (SELECT id, unnest(codes) AS code, weight, class FROM $rows) AS l
-               JOIN $ranks AS r ON r.code = l.code""",
-            rows=self._rows,
-            ranks=self.engine.share(
-                "ranks", _table({"code": self.order, "item": np.arange(len(self.order))})
-            ),
-        )
+        query = sql("SELECT id, unnest(items) AS item, weight, class FROM $rows", rows=self._rows)
         return self.engine.store("indexing the lines", "lines", query)[0]
 
     @cached_property
@@ -182,27 +189,22 @@ class SqlCounter(Counter):
             raise OverBudget
 
 
-def _merged(dataset: Dataset) -> Tree:
-    coded = dataset.coded
+def _lines_and_baskets(engine: Engine, coded: CodedLines | CodedRows) -> tuple[Tree, Tree]:
+    """Queries for each line's `basket`, `code`, `weight` and `class`, and for each basket's last two."""
     if isinstance(coded, CodedRows):
-        rows = coded.rows
-    else:
-        rows = sql(
-            """SELECT basket, list_sort(list_distinct(list(nullif(code, -1)))) AS codes, 1 AS weight, 0 AS class
-               FROM $lines GROUP BY basket""",
-            lines=coded.lines,
+        query = sql(
+            """SELECT row_number() OVER () AS basket, codes, class, CAST(sum(weight) AS BIGINT) AS weight
+               FROM $rows GROUP BY codes, class""",
+            rows=coded.rows,
         )
-        if coded.baskets:
-            rows = sql(
-                """SELECT coalesce(r.codes, []) AS codes, b.weight, b.class
-                   FROM $baskets AS b LEFT JOIN $rows AS r ON r.basket = b.basket""",
-                baskets=coded.baskets,
-                rows=rows,
-            )
-    return sql(
-        """SELECT row_number() OVER () AS id, codes, class, CAST(sum(weight) AS BIGINT) AS weight
-           FROM $rows GROUP BY codes, class""",
-        rows=rows,
+        rows, _ = engine.store("coding the rows", "coded", query)
+        return sql("SELECT basket, unnest(codes) AS code, weight, class FROM $rows", rows=rows), rows
+    if coded.baskets:
+        template = "SELECT l.*, b.weight, b.class FROM $lines AS l JOIN $baskets AS b ON b.basket = l.basket"
+        return sql(template, lines=coded.lines, baskets=coded.baskets), coded.baskets
+    return (
+        sql("SELECT *, 1 AS weight, 0 AS class FROM $lines", lines=coded.lines),
+        sql("SELECT 1 AS weight, 0 AS class FROM $lines GROUP BY basket", lines=coded.lines),
     )
 
 

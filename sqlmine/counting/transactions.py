@@ -1,15 +1,15 @@
 """Builds the kernels' index from the coded batches that the engine streams."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from sqlmine.counting.kernels.rows import absorb_lines, group_lines, invert, merge_rows, sort_rows
+from sqlmine.counting.kernels.rows import absorb_lines, group_lines, invert, project, tally_rows
 from sqlmine.data.dataset import CodedLines, CodedRows, Dataset
-from sqlmine.engines.duck import BATCH_ROWS, Engine
-from sqlmine.support.arrays import Ints, offsets_of, to_numpy
+from sqlmine.engines.duck import Engine
+from sqlmine.support.arrays import Ints, offsets_of, pooled, to_numpy
 from sqlmine.support.errors import Error
 from sqlmine.support.threads import in_threads
 
@@ -25,6 +25,7 @@ class Transactions:
     items: Ints
     weights: Ints
     classes: Ints
+    """Empty if there is a single class."""
     n_items: int
 
     def __len__(self) -> int:
@@ -35,103 +36,111 @@ class Transactions:
         """Where each item's list of rows starts, and those lists end to end."""
         return invert(self.offsets, self.items, self.n_items)
 
-    def merged(self) -> "Transactions":
-        """The distinct rows. This reuses the arrays."""
-        rows = merge_rows(self.offsets, self.items, self.weights, self.classes)
-        offsets = self.offsets[: rows + 1]
-        return Transactions(
-            offsets, self.items[: offsets[-1]], self.weights[:rows], self.classes[:rows], self.n_items
-        )
+    def recoded(self, code_of: Ints, n_items: int, rows: slice = slice(None)) -> "Transactions":
+        """Some rows with their items renumbered and sorted, and then merged where they are equal."""
+        start, stop, _ = rows.indices(len(self))
+        chosen, room = np.arange(start, stop, dtype=np.int32), self.offsets[stop] - self.offsets[start]
+        parts = project(self.offsets, self.items, self.weights, self.classes, chosen, code_of, -1, n_items, room)
+        return Transactions(*parts, n_items)
 
 
-def load_transactions(engine: Engine, dataset: Dataset, rank_of: Ints) -> tuple[Transactions, Ints]:
-    """The dataset's transactions without the items that have no rank, and the total of each class."""
-    n_items = int(rank_of.max(initial=-1)) + 1
-    # Code -1 is no item.
-    ranks = np.concatenate([[-1], rank_of]).astype(np.int32)
-    totals = np.zeros(dataset.classes, np.int64)
-    read = 0
+def load_transactions(engine: Engine, dataset: Dataset, rank: Callable[[Ints, Ints], Ints]) -> Transactions:
+    """The dataset's distinct transactions, as ranks.
 
-    def tidy(block: Transactions) -> Transactions:
-        sort_rows(block.offsets, block.items, n_items)
-        return block.merged()
-
-    def tallied(blocks: Iterator[Transactions]) -> Iterator[Transactions]:
-        nonlocal read
-        for block in blocks:
-            totals[:] += _class_totals(block, dataset.classes)
-            read += len(block)
-            yield block
-
+    `rank` is given the total of each class and the frequency of each code, and returns each code's rank.
+    """
+    # Until they are ranked, items are one more than their codes, and 0 is no item.
+    frequency = np.zeros(len(dataset.vocabulary) + 1, np.int64)
     if isinstance(dataset.coded, CodedRows):
-        raw = _blocks_of_rows(engine, dataset.coded, ranks, n_items)
+        raw, totals = _read_rows(engine, dataset, dataset.coded, frequency)
     else:
-        raw = _blocks_of_lines(engine, dataset.coded, dataset.size, ranks, n_items)
-    blocks = in_threads(tidy, tallied(raw), engine.threads)
+        raw = [_read_lines(engine, dataset, dataset.coded, frequency)]
+        totals = _class_totals(raw[0], dataset.classes)
+    rank_of = np.concatenate([[-1], rank(totals, frequency[1:])]).astype(np.int32)
+    n_items, size = int(rank_of.max()) + 1, sum(map(len, raw))
+    step = min(BLOCK_ROWS, max(size // engine.threads + 1, 1 << 12))
+    parts = [(rows, slice(start, start + step)) for rows in raw for start in range(0, len(rows), step)]
+    blocks = in_threads(lambda part: part[0].recoded(rank_of, n_items, part[1]), parts, engine.threads)
+    del raw, parts
     whole = _joined(blocks, n_items)
-    return (whole.merged() if len(blocks) > 1 and 2 * len(whole) < read else whole), totals
+    if len(blocks) > 1 and 2 * len(whole) < totals.sum():
+        return whole.recoded(np.arange(n_items, dtype=np.int32), n_items)
+    return whole
 
 
-def _class_totals(block: Transactions, classes: int) -> Ints:
+def _class_totals(rows: Transactions, classes: int) -> Ints:
     if classes == 1:
-        return block.weights.sum(keepdims=True)
-    # The sum of all weights is far below 2^53, so doubles add them exactly.
-    return np.bincount(block.classes, block.weights, classes).astype(np.int64)
+        return rows.weights.sum(keepdims=True)
+    # The sum of all weights is below 2^53, so doubles add them exactly.
+    return np.bincount(rows.classes, rows.weights, classes).astype(np.int64)
 
 
-def _blocks_of_rows(engine: Engine, coded: CodedRows, ranks: Ints, n_items: int) -> Iterator[Transactions]:
-    by_code = np.roll(ranks, -1)
+def _read_rows(engine: Engine, dataset: Dataset, coded: CodedRows, frequency: Ints) -> tuple[list[Transactions], Ints]:
+    blocks, totals = [], np.zeros(dataset.classes, np.int64)
     for batch in engine.batches("indexing the rows", coded.rows):
         codes = batch["codes"]
         offsets = to_numpy(codes.offsets).astype(np.int64)
-        items = by_code.take(to_numpy(codes.flatten()))
         weights, classes = to_numpy(batch["weight"]).copy(), to_numpy(batch["class"]).astype(np.int32)
-        yield Transactions(offsets - offsets[0], items, weights, classes, n_items)
+        classes = classes if dataset.classes > 1 else classes[:0]
+        rows = Transactions(offsets - offsets[0], to_numpy(codes.flatten()) + 1, weights, classes, len(frequency))
+        tally_rows(rows.offsets, rows.items, rows.weights, frequency)
+        totals += _class_totals(rows, dataset.classes)
+        blocks.append(rows)
+    return blocks, totals
 
 
-def _blocks_of_lines(
-    engine: Engine, coded: CodedLines, size: int, ranks: Ints, n_items: int
-) -> Iterator[Transactions]:
-    sizes = np.zeros(coded.span, np.int32)
-    baskets, items = np.empty(size + BATCH_ROWS, np.int32), np.empty(size + BATCH_ROWS, np.int32)
-    kept = 0
+def _read_lines(engine: Engine, dataset: Dataset, coded: CodedLines, frequency: Ints) -> Transactions:
+    items, ends = pooled(dataset.size, np.int32), np.zeros(coded.span, np.int64)
+    # Each line's basket is kept only once the lines turn out not to come in order.
+    baskets: Ints | None = None
+    size = latest = 0
     for batch in engine.batches("indexing the lines", coded.lines):
         basket, code = to_numpy(batch["basket"]), to_numpy(batch["code"])
+        if not len(batch):
+            continue
         # The kernel checks no bounds, and a file can be rewritten between two queries.
-        if len(batch) and (kept + len(batch) > len(items) or basket.view(np.uint32).max() >= coded.span):
+        is_known = basket.view(np.uint32).max() < coded.span and -1 <= code.min() <= code.max() < len(frequency) - 1
+        if not is_known or size + len(batch) > len(items):
             raise Error("The source changed while it was being read. Mine it again, or mine a copy.")
-        kept += absorb_lines(basket, code, ranks, sizes, baskets[kept:], items[kept:])
-    baskets, items = baskets[:kept], items[:kept]
-    weights, classes = (sizes > 0).astype(np.int64), np.zeros(coded.span, np.int32)
+        if baskets is None and basket[0] >= latest and absorb_lines(basket, code, size, items, ends, frequency, True):
+            latest = basket[-1]
+        else:
+            if baskets is None:
+                baskets = pooled(dataset.size, np.int32)
+                baskets[:size] = np.repeat(np.arange(coded.span, dtype=np.int32), np.diff(_offsets(ends)))
+            baskets[size : size + len(batch)] = basket
+            absorb_lines(basket, code, size, items, ends, frequency, False)
+        size += len(batch)
+    offsets, items = (_offsets(ends), items) if baskets is None else group_lines(baskets[:size], items[:size], coded.span)
+    del baskets
+    weights = (offsets[1:] > offsets[:-1]).astype(np.int64)
+    classes = np.zeros(coded.span if dataset.classes > 1 else 0, np.int32)
     if coded.baskets:
         for batch in engine.batches("fetching the baskets' weights", coded.baskets):
             basket = to_numpy(batch["basket"])
-            weights[basket], classes[basket] = to_numpy(batch["weight"]), to_numpy(batch["class"])
-
-    offsets = offsets_of(np.maximum(sizes, 1) - 1)
-    if np.any(baskets[1:] < baskets[:-1]):
-        items = _grouped(baskets, items, offsets, engine.threads)
-    del baskets
-    for start in range(0, coded.span, BLOCK_ROWS):
-        rows = slice(start, start + BLOCK_ROWS)
-        own = offsets[start : start + BLOCK_ROWS + 1]
-        yield Transactions(own - own[0], items[own[0] : own[-1]], weights[rows], classes[rows], n_items)
+            weights[basket] = to_numpy(batch["weight"])
+            if len(classes):
+                classes[basket] = to_numpy(batch["class"])
+        if weights.max(initial=0) > 1:
+            frequency[:] = 0
+            tally_rows(offsets, items, weights, frequency)
+    return Transactions(offsets, items, weights, classes, len(frequency))
 
 
-def _grouped(baskets: Ints, items: Ints, offsets: Ints, threads: int) -> Ints:
-    grouped, cursors = np.empty_like(items), offsets.copy()
-    group_lines(baskets, items, 0, len(offsets), cursors, grouped)
-    return grouped
+def _offsets(ends: Ints) -> Ints:
+    offsets = np.zeros(len(ends) + 1, np.int64)
+    np.maximum.accumulate(ends, out=offsets[1:])
+    return offsets
 
 
 def _joined(blocks: list[Transactions], n_items: int) -> Transactions:
-    def join(parts: list[Ints], dtype: type[np.signedinteger]) -> Ints:  # type: ignore[type-arg]
-        return np.concatenate(parts) if parts else np.empty(0, dtype)
-
+    if len(blocks) == 1:
+        return blocks[0]
+    whole, narrow = np.empty(0, np.int64), np.empty(0, np.int32)
     return Transactions(
-        offsets_of(join([np.diff(block.offsets) for block in blocks], np.int64)),
-        join([block.items for block in blocks], np.int32),
-        join([block.weights for block in blocks], np.int64),
-        join([block.classes for block in blocks], np.int32),
+        offsets_of(np.concatenate([whole, *(np.diff(block.offsets) for block in blocks)])),
+        np.concatenate([narrow, *(block.items for block in blocks)]),
+        np.concatenate([whole, *(block.weights for block in blocks)]),
+        np.concatenate([narrow, *(block.classes for block in blocks)]),
         n_items,
     )

@@ -1,7 +1,7 @@
 """The long and list shapes, whose items are the values of one column."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -13,10 +13,13 @@ from sqlmine.data.sources import Source
 from sqlmine.data.weights import checked_weight
 from sqlmine.engines.duck import Column, Engine
 from sqlmine.engines.trees import Tree, all_of, column, named, sql
-from sqlmine.support.arrays import Ints, to_numpy
+from sqlmine.support.arrays import Ints, to_arrow, to_numpy
 from sqlmine.support.errors import Error, counted, suggestion
 
 MAX_BASKETS = 2**31 - 1
+MAX_ITEM_RANGE = 1 << 18
+
+_DTYPES = {"SMALLINT": np.int16, "INTEGER": np.int32, "BIGINT": np.int64}
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,10 @@ class _Numbered:
     baskets: Tree | None
     items: Tree
     """The same lines without `basket`, which may spare a join."""
+    size: int = 0
+    """The number of lines, if it is known."""
+    item_range: tuple[int, int] | None = None
+    """The least and greatest item, if those are whole numbers and close together."""
 
 
 def long_dataset(
@@ -54,12 +61,13 @@ def long_dataset(
     )
     is_plain = len(keys) == 1 and kind_of(keys[0].type) is Kind.INTEGER and weight is None
     has_key = all_of([sql("$key IS NOT NULL", key=column(name)) for name in key_names])
-    [(total, keyed, low, high)] = engine.rows(
+    [(total, keyed, low, high, low_item, high_item)] = engine.rows(
         "checking the keys",
         sql(
-            "SELECT count(*), $keyed, min($key), max($key) FROM $lines",
+            "SELECT count(*), $keyed, min($key), max($key), min($item), max($item) FROM $lines",
             keyed=sql("count(key0)") if len(keys) == 1 else sql("count(*) FILTER ($test)", test=has_key),
             key=column("key0") if is_plain else 0,
+            item=column("item") if item.type in _DTYPES else None,
             lines=lines,
         ),
     )
@@ -69,14 +77,13 @@ def long_dataset(
         lines = sql("SELECT * FROM $lines WHERE $has_key", lines=lines, has_key=has_key)
     if is_plain and keyed and high - low < min(2 * keyed + 2**16, MAX_BASKETS) and abs(low) < 2**62:
         # The keys are nearly consecutive, so they serve as the numbers.
-        shifted = sql(
-            "SELECT CAST(CAST(key0 AS BIGINT) - $low AS INTEGER) AS basket, item FROM $lines",
-            low=low,
-            lines=lines,
-        )
-        numbered = _Numbered(shifted, high - low + 1, None, lines)
+        basket = _counted_from("key0", _origin(low))
+        shifted = sql("SELECT CAST($basket AS INTEGER) AS basket, item FROM $lines", basket=basket, lines=lines)
+        numbered = _Numbered(shifted, high - _origin(low) + 1, None, lines, keyed)
     else:
-        numbered = _number_keys(engine, lines, keys, key_names, weight)
+        numbered = replace(_number_keys(engine, lines, keys, key_names, weight), size=keyed)
+    if keyed == total and low_item is not None and high_item - low_item < min(total + 1024, MAX_ITEM_RANGE):
+        numbered = replace(numbered, item_range=(_origin(low_item), high_item))
     transactions = partial(_long_transactions, keys, item)
     return _dataset(engine, "long", numbered, item_type, label is not None, threshold, transactions, notes)
 
@@ -176,59 +183,71 @@ def _dataset(
     transactions: Callable[[Tree], Tree],
     notes: list[str],
 ) -> Dataset:
-    min_count = threshold.for_total(partial(_count_baskets, engine, numbered))
-    # A line repeated in a basket counts twice here, so these are upper bounds. The index is exact.
+    if numbered.item_range:
+        codes, items, lines, size = _items_as_codes(numbered, *numbered.item_range, item_type)
+    else:
+        codes, items, lines, size = _number_items(engine, numbered, threshold)
+    vocabulary = Vocabulary(
+        items=items,
+        type=item_type,
+        find=partial(_find_items, engine, codes, numbered.items, notes),
+        labels=_labels(engine, codes, numbered.items) if has_labels else None,
+    )
+    coded = CodedLines(lines, numbered.span, numbered.baskets)
+    return Dataset(shape, vocabulary, coded, size, threshold, transactions, notes=notes)
+
+
+def _items_as_codes(numbered: _Numbered, low: int, high: int, item_type: str) -> tuple[Tree, pa.Array, Tree, int]:
+    """Small whole numbers need no table of codes, which saves a pass and a join."""
+    codes = sql("SELECT range + $low AS item, range AS code FROM range($size)", low=low, size=high - low + 1)
+    lines = sql(
+        "SELECT basket, coalesce(CAST($code AS INTEGER), -1) AS code FROM $lines",
+        code=_counted_from("item", low),
+        lines=numbered.lines,
+    )
+    return codes, to_arrow((np.arange(high - low + 1) + low).astype(_DTYPES[item_type])), lines, numbered.size
+
+
+def _number_items(engine: Engine, numbered: _Numbered, threshold: Threshold) -> tuple[Tree, pa.Array, Tree, int]:
+    """A table of codes, the item of each code, the coded lines, and how many those are."""
+    total = 0
+    if numbered.baskets and threshold.share:
+        query = sql("SELECT coalesce(sum(weight), 0) FROM $baskets", baskets=numbered.baskets)
+        [(total,)] = engine.rows("counting the baskets", query)
+    # A line repeated in a basket counts twice here, so this keeps too many. The index is exact.
     codes, _ = engine.store(
         "counting the items",
         "vocabulary",
         sql(
-            """SELECT item, CAST(row_number() OVER (ORDER BY item ASC) - 1 AS INTEGER) AS code,
-                      frequency, lines
-               FROM (SELECT item, CAST($frequency AS BIGINT) AS frequency, count(*) AS lines
-                     FROM $items GROUP BY item)
+            """SELECT item, CAST(row_number() OVER (ORDER BY item ASC) - 1 AS INTEGER) AS code, lines
+               FROM (SELECT item, $frequency AS frequency, count(*) AS lines FROM $items GROUP BY item)
                WHERE item IS NOT NULL AND frequency >= $min_count""",
             frequency=sql("sum(weight)" if numbered.baskets else "count(*)"),
             items=numbered.items,
-            min_count=min_count,
+            min_count=threshold.for_total(total),
         ),
     )
-    found = engine.table(
-        "fetching the items", sql("SELECT item, frequency, lines FROM $codes ORDER BY code ASC", codes=codes)
-    )
+    found = engine.table("fetching the items", sql("SELECT item, lines FROM $codes ORDER BY code ASC", codes=codes))
     items = found["item"].combine_chunks()
-    vocabulary = Vocabulary(
-        items=items.dictionary_decode() if pa.types.is_dictionary(items.type) else items,
-        type=item_type,
-        frequency=to_numpy(found["frequency"]),
-        find=partial(_find_items, engine, codes, numbered.items, notes),
-        labels=_labels(engine, codes, numbered.items) if has_labels else None,
-    )
-    # With no table of baskets, even a line that has no code must show that its basket exists.
-    lines = sql(
-        "SELECT l.basket, v.code FROM $lines AS l JOIN $codes AS v ON l.item = v.item"
-        if numbered.baskets
-        else "SELECT l.basket, coalesce(v.code, -1) AS code FROM $lines AS l "
-        "LEFT JOIN $codes AS v ON l.item = v.item",
-        lines=numbered.lines,
-        codes=codes,
-    )
-    coded = CodedLines(lines, numbered.span, numbered.baskets)
-    size = int(to_numpy(found["lines"]).sum())
-    return Dataset(shape, vocabulary, coded, size, min_count, transactions, notes=notes)
-
-
-def _count_baskets(engine: Engine, numbered: _Numbered) -> int:
+    items = items.dictionary_decode() if pa.types.is_dictionary(items.type) else items
     if numbered.baskets:
-        query = sql("SELECT coalesce(sum(weight), 0) FROM $baskets", baskets=numbered.baskets)
+        template = "SELECT l.basket, v.code FROM $lines AS l JOIN $codes AS v ON l.item = v.item"
+        size = int(to_numpy(found["lines"]).sum())
     else:
-        # A bit per basket is several times quicker than DISTINCT when the lines are shuffled.
-        query = sql(
-            """SELECT sum(bit_count(seen)) FROM (
-                   SELECT bit_or(CAST(1 AS UBIGINT) << CAST(basket & 63 AS UBIGINT)) AS seen
-                   FROM $lines GROUP BY basket >> 6)""",
-            lines=numbered.lines,
-        )
-    return int(engine.rows("counting the baskets", query)[0][0])
+        # Even a line that has no code must show that its basket exists.
+        template = """SELECT l.basket, coalesce(v.code, -1) AS code
+                      FROM $lines AS l LEFT JOIN $codes AS v ON l.item = v.item"""
+        size = numbered.size
+    return codes, items, sql(template, lines=numbered.lines, codes=codes), size
+
+
+def _counted_from(name: str, low: int) -> Tree:
+    return sql("CAST($value AS BIGINT) - $low", value=column(name), low=low) if low else column(name)
+
+
+def _origin(low: int) -> int:
+    """Where to count from. Zero spares a subtraction on every line."""
+    return 0 if 0 <= low <= 1024 else low
 
 
 def _labels(engine: Engine, codes: Tree, items: Tree) -> pa.Array:

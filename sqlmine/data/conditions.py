@@ -1,13 +1,12 @@
 """Conditions on a column: how they read, how they run as SQL, and how rows get their codes."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
 
 from sqlmine.data.kinds import NUMBERS, Kind
-from sqlmine.data.profile import Field, Profile
+from sqlmine.data.profile import Field
 from sqlmine.engines.trees import Tree, case, cast, column, literal, sql, text_of, verbatim
 
 
@@ -21,11 +20,9 @@ class Attribute:
     points: list[str]
     """The values, or with `is_binned` the cuts."""
     is_binned: bool
-    frequency: list[int]
-    """For each atom, at least the weight of its rows."""
 
     def __len__(self) -> int:
-        return len(self.frequency)
+        return len(self.points) + self.is_binned
 
     def text(self, first: int, last: int) -> str:
         """How the condition reads that holds for the atoms from `first` to `last`."""
@@ -70,28 +67,6 @@ class Attribute:
         if self.field.kind is Kind.BOOLEAN:
             return point
         return _number(point, self.field.type) if self.field.kind in NUMBERS else text_of(literal(point))
-
-
-def values_attribute(profile: Profile, name: str, min_count: int) -> Attribute:
-    """An attribute with an atom for each value that reaches the threshold."""
-    kept = [value for value in profile.values if value.count_ >= min_count]
-    return Attribute(profile.field, name, [each.text for each in kept], False, [each.count_ for each in kept])
-
-
-def binned_attribute(profile: Profile, name: str, cuts: list[str]) -> Attribute:
-    """An attribute with an atom for each interval between the cuts."""
-    frequency = [profile.known] * (len(cuts) + 1)
-    if profile.field.kind in NUMBERS and profile.field.type != "FLOAT":
-        values = profile.values
-        numbers = [Decimal(value.text) for value in values]
-        places = [bisect_left(numbers, Decimal(cut)) for cut in cuts]
-        # A summary may skip values, so take the widest span of rows that each interval could have.
-        starts = [0] + [
-            values[place - 1].before + values[place - 1].count_ if place else 0 for place in places
-        ]
-        ends = [values[place].before if place < len(values) else profile.known for place in places]
-        frequency = [end - start for start, end in zip(starts, [*ends, profile.known], strict=True)]
-    return Attribute(profile.field, name, cuts, True, frequency)
 
 
 def spelled_name(name: str, keywords: Collection[str]) -> str:

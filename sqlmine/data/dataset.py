@@ -19,9 +19,9 @@ class Threshold:
     share: Fraction | None = None
     count: int = 1
 
-    def for_total(self, total: Callable[[], int]) -> int:
-        """The threshold as a count. N may cost a query, so it is asked for only if needed."""
-        return self.count if self.share is None else max(1, ceil(self.share * total()))
+    def for_total(self, total: int) -> int:
+        """The threshold as a count, where N is `total`."""
+        return self.count if self.share is None else max(1, ceil(self.share * total))
 
 
 class Finder(Protocol):
@@ -31,14 +31,12 @@ class Finder(Protocol):
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """The items or conditions that can reach the threshold. Codes follow the order of display."""
+    """The items or conditions, less some that are too rare. Codes follow the order of display."""
 
     items: pa.Array
     """The item, or the condition's text, for each code."""
     type: str
     """The SQL type of an item."""
-    frequency: Ints
-    """For each code, at least the number of transactions that hold it."""
     find: Finder
     labels: pa.Array | None = None
 
@@ -73,8 +71,8 @@ class Dataset:
     vocabulary: Vocabulary
     coded: CodedLines | CodedRows
     size: int
-    """At least the number of codes in `coded`, counting repeats but not weights."""
-    min_count: int
+    """At least the number of codes in `coded`. For lines, that includes each -1."""
+    threshold: Threshold
     transactions: Callable[[Tree], Tree]
     """Given the source's table, a query for each transaction's key and its list `items`."""
     classes: int = 1

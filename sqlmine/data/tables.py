@@ -12,7 +12,7 @@ from sqlglot import exp
 
 from sqlmine.data.baskets import find_named
 from sqlmine.data.binning import given_cuts, quantile_cuts, width_cuts
-from sqlmine.data.conditions import Attribute, binned_attribute, spelled_name, values_attribute
+from sqlmine.data.conditions import Attribute, spelled_name
 from sqlmine.data.dataset import CodedRows, Dataset, Threshold, Vocabulary
 from sqlmine.data.kinds import NUMBERS, Kind, kind_of
 from sqlmine.data.profile import Field, Profile, Profiler
@@ -56,7 +56,7 @@ def table_dataset(
     row_weight = checked_weight(engine, table, weight)
     query = sql("SELECT count(*), coalesce(sum($weight), 0) FROM $table", weight=row_weight, table=table)
     [(rows, total)] = engine.rows("counting the rows", query)
-    min_count = threshold.for_total(lambda: total)
+    min_count = threshold.for_total(total)
 
     fields = [
         Field(each, each.type, kind_of(each.type) in (*NUMBERS, Kind.TIME) and each not in as_is)
@@ -94,7 +94,7 @@ def table_dataset(
         weight=row_weight,
         table=table,
     )
-    return Dataset(shape, vocabulary, CodedRows(coded), size, min_count, transactions, notes=notes)
+    return Dataset(shape, vocabulary, CodedRows(coded), size, threshold, transactions, notes=notes)
 
 
 def _mined_columns(
@@ -159,19 +159,19 @@ def _attribute(
     if not isinstance(bins, int):
         if not field.is_ordered:
             raise Error(f"bins: column {field.column.name!r} is categorical, so it has no cut points.")
-        return binned_attribute(profile, name, given_cuts(engine, profile, bins))
+        return Attribute(field, name, given_cuts(engine, profile, bins), is_binned=True)
     if not field.is_ordered or profile.distinct <= bins:
-        return values_attribute(profile, name, min_count)
+        common = [each.text for each in profile.values if each.count_ >= min_count]
+        return Attribute(field, name, common, is_binned=False)
     cuts = width_cuts(profile, bins) if options.binning == "width" else quantile_cuts(profile, bins)
-    return binned_attribute(profile, name, cuts)
+    return Attribute(field, name, cuts, is_binned=True)
 
 
 def _vocabulary(source: Source, attributes: list[Attribute], notes: list[str]) -> Vocabulary:
     texts = [each.text(atom, atom) for each in attributes for atom in range(len(each))]
     columns = [each.field.column for each in attributes for _ in range(len(each))]
-    frequency = np.array([count for each in attributes for count in each.frequency], np.int64)
     find = partial(_find_conditions, source, texts, columns, notes)
-    return Vocabulary(texts_to_arrow(texts), "VARCHAR", frequency, find)
+    return Vocabulary(texts_to_arrow(texts), "VARCHAR", find)
 
 
 def _find_conditions(
@@ -287,12 +287,11 @@ def _one_hot(profiles: list[Profile], min_count: int, notes: list[str]) -> tuple
     vocabulary = Vocabulary(
         texts_to_arrow(names),
         "VARCHAR",
-        np.array([frequency[name] for name in names], np.int64),
         lambda wanted, option: find_named(wanted, option, code_of, notes, frequency.__contains__),
     )
     codes = [case([(_is_present(each), code)], -1) for code, each in enumerate(kept)]
     present = sql("list_filter(CAST([$codes] AS INTEGER[]), lambda code: code >= 0)", codes=codes)
-    return vocabulary, present, int(vocabulary.frequency.sum())
+    return vocabulary, present, sum(frequency[name] for name in names)
 
 
 def _one_hot_transactions(columns: list[Column], profiles: list[Profile], table: Tree) -> Tree:

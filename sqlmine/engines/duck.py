@@ -111,7 +111,9 @@ class Engine:
         """
         waits = self._is_running and self.in_user_transaction and not self.progress.is_cancelled
         if waits:
-            self.progress.show("stopping after this query. Another Ctrl-C stops now, and aborts your transaction")
+            self.progress.show(
+                "stopping after this query. Another Ctrl-C stops now, and aborts your transaction"
+            )
         elif self._is_running:
             self.con.interrupt()
         self.progress.is_cancelled = True

@@ -9,7 +9,6 @@ import numpy as np
 from sqlmine.counting.counter import Counter
 from sqlmine.counting.itemset_query import FinishedSearch, ItemsetQuery, TooMany
 from sqlmine.counting.sql_counter import OverBudget
-from sqlmine.data.dataset import Dataset
 from sqlmine.miners.apriori import LevelwiseSearch
 from sqlmine.miners.closures import ClosureSearch
 from sqlmine.support.arrays import Ints
@@ -27,25 +26,19 @@ def find_itemsets(counter: Counter, query: ItemsetQuery) -> FinishedSearch:
     return LevelwiseSearch(counter, query) if query.kind == "frequent" else ClosureSearch(counter, query)
 
 
-def rank_items(dataset: Dataset, tiers: Sequence[Ints]) -> tuple[Ints, list[int]]:
-    """Ranks for the codes of each tier in turn, commonest first, and the rank at which each tier starts."""
-    frequency = dataset.vocabulary.frequency
-    tiers = [tier[frequency[tier] >= dataset.min_count] for tier in tiers]
-    ranked = [tier[np.argsort(-frequency[tier], kind="stable")] for tier in tiers]
-    return np.concatenate(ranked), np.cumsum([0, *map(len, tiers)]).tolist()[:-1]
+def tiers_for_containing(n_codes: int, required: Sequence[Ints]) -> list[Ints]:
+    """The free codes, and then each group of which a set must hold one. A group's codes never co-occur.
 
-
-def rank_for_containing(dataset: Dataset, required: Sequence[Ints]) -> tuple[Ints, tuple[int, ...]]:
-    """Ranks and floors under which a set holds one code of each group. A group's codes never co-occur."""
+    The first ranks of the groups, from the last one down, are then the floors of the search.
+    """
     groups: list[Ints] = []
+    is_free = np.ones(n_codes, bool)
     for group in sorted(required, key=len):
         # A column adds nothing to one of its own conditions.
-        if not any(np.isin(earlier, group).any() for earlier in groups):
+        if is_free[group].all():
             groups.append(group)
-    rest = np.setdiff1d(np.arange(len(dataset.vocabulary)), np.concatenate([np.empty(0, np.int64), *groups]))
-    order, starts = rank_items(dataset, [rest, *groups])
-    # A group with no frequent code has the floor of the next, which no set can meet twice.
-    return order, tuple(reversed(starts[1:]))
+            is_free[group] = False
+    return [np.flatnonzero(is_free), *groups]
 
 
 def what_would_fit(counter: Counter, query: ItemsetQuery, size: Callable[[ItemsetQuery], int]) -> list[str]:
@@ -54,7 +47,7 @@ def what_would_fit(counter: Counter, query: ItemsetQuery, size: Callable[[Itemse
     shortest = max(query.shortest, 1)
     if fit := _last_fit(query, size, "max_len", range(shortest, min(query.max_len, shortest + 64))):
         advice.append(f"max_len={fit[0]} gives {fit[1]:,}")
-    counts = [min(int(counter.dataset.vocabulary.frequency.max()), counter.total)]
+    counts = [counter.total]
     while (lower := counts[-1] * 2 // 3) > query.min_count:
         counts.append(lower)
     if fit := _last_fit(query, size, "min_count", counts):

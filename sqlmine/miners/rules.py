@@ -8,10 +8,9 @@ import numpy as np
 
 from sqlmine.counting.counter import Counter
 from sqlmine.counting.itemset_query import ItemsetQuery, Level
-from sqlmine.data.dataset import Dataset
 from sqlmine.measures.exact import reaches
 from sqlmine.miners.apriori import check_size
-from sqlmine.miners.itemsets import find_itemsets, rank_items
+from sqlmine.miners.itemsets import find_itemsets
 from sqlmine.miners.set_index import SetIndex, distinct_sets
 from sqlmine.support.arrays import Flags, Ints, offsets_of, run_starts, without_column
 
@@ -24,13 +23,18 @@ class Sides:
     consequent: Flags
     max_consequent: int
 
-    def ranks(self, dataset: Dataset) -> tuple[Ints, tuple[int, ...], tuple[int, int] | None]:
-        """Ranks, floors and a ration under which only the sets that can give a rule are searched."""
+    def tiers(self) -> list[Ints]:
+        """The codes allowed only on the left, on either side, and only on the right."""
         left, right = self.antecedent, self.consequent
-        tiers = [np.flatnonzero(tier) for tier in (left & ~right, left & right, right & ~left)]
-        order, (_, either, right_only) = rank_items(dataset, tiers)
-        is_rationed = self.max_consequent < len(order) - right_only
-        return order, (either,) if either else (), (self.max_consequent, right_only) if is_rationed else None
+        return [np.flatnonzero(tier) for tier in (left & ~right, left & right, right & ~left)]
+
+    def itemset_query(self, counter: Counter, max_len: int, max_results: int) -> ItemsetQuery:
+        """A search for only the sets that can give a rule, on a counter of those tiers."""
+        _, either, right_only = counter.tier_starts
+        floors = (either,) if either else ()
+        is_rationed = self.max_consequent < len(counter.order) - right_only
+        ration = (self.max_consequent, right_only) if is_rationed else None
+        return ItemsetQuery("frequent", counter.min_count, 1, max_len, max_results, floors, ration)
 
 
 @dataclass(frozen=True)

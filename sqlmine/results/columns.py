@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sqlmine.support.arrays import Ints, lists_to_arrow, offsets_of, to_arrow
+from sqlmine.support.arrays import Ints, lists_to_arrow, offsets_of, to_arrow, to_numpy
 from sqlmine.support.threads import in_threads
 
 # Small enough for a chunk's text to stay under Arrow's 2 GB, and for threads to share the work.
@@ -30,12 +30,20 @@ class ColumnType(Enum):
 Schema = dict[str, ColumnType]
 
 
-def decoded_sets(matrices: Sequence[Ints], items: pa.Array, threads: int) -> pa.ChunkedArray:
-    """A list of items for each row of codes, matrix after matrix."""
+def as_int32(items: pa.Array) -> Ints | None:
+    """Sorted items as 32-bit integers, if they are integers and fit."""
+    if not pa.types.is_integer(items.type) or not len(items):
+        return None
+    numbers = to_numpy(items)
+    return numbers.astype(np.int32) if -(2**31) <= int(numbers[0]) and int(numbers[-1]) < 2**31 - 1 else None
+
+
+def decoded_sets(matrices: Sequence[Ints], items: pa.Array, threads: int, is_coded: bool = True) -> pa.ChunkedArray:
+    """A list of items for each row, matrix after matrix. Rows hold codes, or else the items as integers."""
 
     def decode(sets: Ints) -> pa.Array:
-        offsets = np.arange(0, sets.size + 1, sets.shape[1], dtype=np.int32)
-        return lists_to_arrow(offsets, pc.take(items, to_arrow(sets.ravel()), boundscheck=False))
+        offsets, flat = np.arange(0, sets.size + 1, sets.shape[1], dtype=np.int32), to_arrow(sets.ravel())
+        return lists_to_arrow(offsets, pc.take(items, flat, boundscheck=False) if is_coded else flat.cast(items.type))
 
     chunks = [
         sets[start : start + step]

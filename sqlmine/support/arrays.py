@@ -9,12 +9,17 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Ints = NDArray[np.signedinteger[Any]]
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Array = NDArray[Any]
+
+
+def pooled(size: int, dtype: DTypeLike) -> Array:
+    """An uninitialised array from Arrow's memory pool, which reuses pages where NumPy would fault in new ones."""
+    return np.frombuffer(pa.allocate_buffer(max(int(size), 1) * np.dtype(dtype).itemsize), dtype)[:size]
 
 
 def to_arrow(values: Array) -> pa.Array:

@@ -3,7 +3,6 @@
 import sys
 import threading
 import time
-from collections.abc import Callable
 from types import TracebackType
 from typing import Self
 
@@ -14,13 +13,13 @@ class Progress:
     """Holds what a call is doing now. Does nothing unless standard error is a terminal."""
 
     def __init__(self) -> None:
-        self._status: str | Callable[[], str] = "starting"
+        self._status: str = "starting"
         self._finished = threading.Event()
         self._painter: threading.Thread | None = None
         self.is_cancelled = False
 
-    def show(self, status: str | Callable[[], str]) -> None:
-        """Set the text of the line, or a function that gives it at each repaint.
+    def show(self, status: str) -> None:
+        """Set the text of the line.
 
         Each step of a call passes here, so this is also where a cancelled one ends.
         """
@@ -50,9 +49,7 @@ class Progress:
 
         with Console(stderr=True).status("") as line:
             while not self._finished.wait(0.1):
-                status = self._status
-                text = status if isinstance(status, str) else status()
-                line.update(Text(f"sqlmine: {text} ({time.monotonic() - started:.0f} s)"))
+                line.update(Text(f"sqlmine: {self._status} ({time.monotonic() - started:.0f} s)"))
 
 
 def on_terminal() -> bool:

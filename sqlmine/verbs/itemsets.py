@@ -4,12 +4,15 @@ from collections.abc import Callable
 from typing import Annotated, Any, NoReturn, Unpack, get_args
 
 import numpy as np
+import pyarrow as pa
 
 from sqlmine.counting.counter import Counter
 from sqlmine.counting.itemset_query import ItemsetQuery, Kind, Level, TooMany
-from sqlmine.miners.itemsets import find_itemsets, rank_for_containing, what_would_fit
-from sqlmine.results.columns import ColumnType, Schema, decoded_sets
+from sqlmine.miners.itemsets import find_itemsets, tiers_for_containing, what_would_fit
+from sqlmine.results.columns import ColumnType, Schema, as_int32, decoded_sets
+from sqlmine.support.arrays import pooled, to_arrow
 from sqlmine.support.errors import Error, counted
+from sqlmine.support.threads import in_threads
 from sqlmine.verbs import checks
 from sqlmine.verbs.job import Columns, Job
 from sqlmine.verbs.options import UNLIMITED, Common, Items, MaxLen, MinCount, MinSupport, threshold
@@ -41,12 +44,15 @@ def itemsets(
         raise Error(f"min_len={min_len} is above max_len={max_len}.")
     dataset = job.read(threshold(min_support, min_count, 0.01))
     required = dataset.vocabulary.find(containing, "containing") if containing else []
-    order, floors = rank_for_containing(dataset, required)
-    query = ItemsetQuery(kind, dataset.min_count, min_len, max_len or UNLIMITED, job.max_results, floors)
+    tiers = tiers_for_containing(len(dataset.vocabulary), required)
+    # Whole numbers sort as their codes do, so the search can write them out directly.
+    numbers = as_int32(dataset.vocabulary.items) if dataset.vocabulary.labels is None else None
 
     def search(counter: Counter) -> list[Level]:
+        floors = tuple(counter.tier_starts[:0:-1])
+        query = ItemsetQuery(kind, counter.min_count, min_len, max_len or UNLIMITED, job.max_results, floors)
         try:
-            return find_itemsets(counter, query).levels(counter.order)
+            return find_itemsets(counter, query).levels(counter.order if numbers is None else numbers[counter.order])
         except TooMany:
             condensed = "kind='closed' or 'maximal' gives fewer" if kind == "frequent" else ""
             problem = f"There are more than max_results={job.max_results:,} itemsets"
@@ -54,18 +60,18 @@ def itemsets(
                 problem, counter, query, lambda tried: find_itemsets(counter, tried).found, condensed
             )
 
-    levels = job.search(order, search)
+    levels = job.search(tiers, search)
     if not levels:
         which = "set that meets the options" if containing or min_len > 1 or kind != "frequent" else "item"
         job.note_nothing(
-            f"no {which} is in {counted(dataset.min_count, 'transaction')}. Try a lower min_support."
+            f"no {which} is in {counted(job.counter.min_count, 'transaction')}. Try a lower min_support."
         )
-    counts = np.concatenate([np.empty(0, np.int64), *(level.counts for level in levels)])
-    sets = [level.sets for level in levels]
+    sets, counts = [level.sets for level in levels], [level.counts for level in levels]
+    total, threads = job.counter.total, job.engine.threads
     return {
-        **job.lists("itemset", lambda items: decoded_sets(sets, items, job.engine.threads)),
-        "count": counts,
-        "support": counts / max(job.counter.total, 1),
+        **job.lists("itemset", lambda items: decoded_sets(sets, items, threads, is_coded=numbers is None)),
+        "count": pa.chunked_array(map(to_arrow, counts), pa.int64()),
+        "support": pa.chunked_array(in_threads(lambda each: to_arrow(np.divide(each, total, out=pooled(len(each), np.float64))), counts, threads), pa.float64()),
     }
 
 

@@ -1,6 +1,6 @@
 """One call of a verb: its source, its index and its notes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
 
@@ -44,9 +44,9 @@ class Job:
             self.options["min_support"] = float(threshold.share)
         return self.dataset
 
-    def search(self, order: Ints, search: Callable[[Counter], Found]) -> Found:
-        """Index the items in `order`, and run a search on that index."""
-        found, self.counter = run_search(self.engine, self.dataset, order, self.options["counting"], search)
+    def search(self, tiers: Sequence[Ints], search: Callable[[Counter], Found]) -> Found:
+        """Index the codes in `tiers`, and run a search on that index."""
+        found, self.counter = run_search(self.engine, self.dataset, tiers, self.options["counting"], search)
         return found
 
     def note(self, text: str) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Unpack
 import numpy as np
 
 from sqlmine.counting.counter import Counter
-from sqlmine.counting.itemset_query import ItemsetQuery, TooMany
+from sqlmine.counting.itemset_query import TooMany
 from sqlmine.data.dataset import Vocabulary
 from sqlmine.measures.interest import MEASURES, RuleCounts
 from sqlmine.miners.generalisations import best_generalisation
@@ -64,13 +64,12 @@ def rules(
     """Find the association rules that hold in at least 1% of the transactions, or as set, by falling lift."""
     dataset = job.read(threshold(min_support, min_count, 0.01))
     sides = allowed_sides(dataset.vocabulary, antecedent, consequent, max_consequent or UNLIMITED)
-    order, floors, ration = sides.ranks(dataset)
     most_sets = max(job.max_results, MAX_RESULTS)
-    sets = ItemsetQuery("frequent", dataset.min_count, 1, max_len or UNLIMITED, most_sets, floors, ration)
     lift = None if min_lift is None else checks.exact(min_lift)
     query = RuleQuery(sides, checks.exact(min_confidence or 0), lift, job.max_results)
 
     def search(counter: Counter) -> Rules:
+        sets = sides.itemset_query(counter, max_len or UNLIMITED, most_sets)
         try:
             return find_rules(counter, sets, query)
         except TooMany:
@@ -79,13 +78,13 @@ def rules(
                 problem, counter, sets, lambda tried: len(find_rules(counter, tried, query).counts)
             )
 
-    found = job.search(order, search).by_falling_lift()
+    found = job.search(sides.tiers(), search).by_falling_lift()
     pool = found.pool
     if not len(found.counts):
         job.note_nothing(
             "no rule passes the other thresholds. Try a lower min_confidence."
             if len(pool.levels) > 2
-            else f"no two items share {counted(dataset.min_count, 'transaction')}. Try a lower min_support."
+            else f"no two items share {counted(job.counter.min_count, 'transaction')}. Try a lower min_support."
         )
     lists, threads = code_lists([level.sets for level in pool.levels]), job.engine.threads
     counts = found.counts, pool.counts[found.antecedents], pool.counts[found.consequents]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sqlmine.counting.kernels.jit import at, helper, kernel, popcount
+from sqlmine.counting.kernels.instructions import at, popcount
+from sqlmine.counting.kernels.jit import helper, kernel
 from sqlmine.support.arrays import Array
 
 # Bitmaps are read this many words at a time, so that a batch finds its items in the cache.

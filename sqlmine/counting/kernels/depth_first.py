@@ -11,7 +11,8 @@ counted, so a set is judged on the spot, with no store of earlier ones.
 import numpy as np
 
 from sqlmine.counting.kernels.eclat import eclat, fill_bitmaps, is_worth_growing, plan_planes
-from sqlmine.counting.kernels.jit import at, kernel
+from sqlmine.counting.kernels.instructions import at
+from sqlmine.counting.kernels.jit import kernel
 from sqlmine.counting.kernels.records import (
     FIXED_DEPTH,
     FREQUENT,
@@ -22,13 +23,15 @@ from sqlmine.counting.kernels.records import (
     STOP,
     emit,
 )
-from sqlmine.counting.kernels.rows import drain, invert, mark, merge_rows
+from sqlmine.counting.kernels.rows import drain, invert, look_ahead, mark, project
 from sqlmine.support.arrays import Array
 
-# Projections of more rows than this are worth merging.
-_MERGE_FROM = 192
 # How many words of a bitmap are intersected in the time that one item of a row is counted.
-_WORDS_PER_ITEM = 8
+_WORDS_PER_ITEM = 24
+# The overheads of intersecting two bitmaps, in words, and of visiting a row, in items.
+_PAIR_COST, _VISIT_COST = 32, 16
+# Rows are merged before they become bitmaps of more words than this.
+_MERGE_FROM = 32
 
 
 @kernel
@@ -44,6 +47,7 @@ def grow(
     depth: int,
     n_free: int,
     bounds: Array,
+    numbers: Array,
     path: Array,
     free: Array,
     pool: Array,
@@ -57,12 +61,15 @@ def grow(
 
     `labels` gives the rank of each item here. The item at position d of a set has a rank from
     `bounds[d, 0]` to below `bounds[d, 1]`, up to `state[FIXED_DEPTH]`, where the search becomes free.
+    `numbers` counts up from 0, past the number of rows and of items.
     """
     kind = state[KIND]
     min_count = state[MIN_COUNT]
     n_items = len(labels)
     counts = np.zeros(n_items, np.int64)
-    recoded = np.zeros(n_items, np.int32)
+    recoded = np.empty(n_items, np.int32)
+    for item in range(n_items):
+        recoded[item] = -1
     found = np.empty(n_items + 1, np.int32)
     bits = np.zeros((n_items >> 6) + 1, np.int64)
     summary = np.zeros((n_items >> 12) + 1, np.int64)
@@ -82,8 +89,10 @@ def grow(
         for other in range(limit):
             counts[other] = 0
         count = lines = n_found = 0
-        for holder in range(starts[item], starts[item + 1]):
-            row = holders[at(holder)]
+        covered = holders[starts[item] : starts[item + 1]]
+        for step in range(len(covered)):
+            look_ahead(offsets, items, weights, covered, step)
+            row = covered[step]
             weight = weights[at(row)]
             count += weight
             place, end = offsets[at(row)], offsets[at(row + 1)]
@@ -130,58 +139,44 @@ def grow(
                 emit(counts[at(found[place])], path, depth + 2, free, child_free, state, tally, out)
             continue
 
-        child_labels = np.empty(n_kept, np.int32)
+        held = 0
         for place in range(n_kept):
-            recoded[at(found[place])] = place + 1
-            child_labels[place] = labels[at(found[place])]
-        child_offsets = np.zeros(starts[item + 1] - starts[item] + 1, np.int64)
-        child_weights = np.empty(starts[item + 1] - starts[item], np.int64)
-        child_items = np.empty(lines + 1, np.int32)
-        rows, size = np.int64(0), 0
-        limit = found[n_kept - 1] + 1
-        for holder in range(starts[item], starts[item + 1]):
-            row = holders[at(holder)]
-            place, end = offsets[at(row)], offsets[at(row + 1)]
-            while place < end and items[at(place)] < limit:
-                code = recoded[at(items[at(place)])]
-                child_items[at(size)] = code - 1
-                size += code > 0
-                place += 1
-            begin = child_offsets[at(rows)]
-            if size > begin and child_items[at(begin)] < n_open:
-                child_weights[at(rows)] = weights[at(row)]
-                rows += 1
-                child_offsets[at(rows)] = size
-            else:
-                size = begin
-        for place in range(n_kept):
-            recoded[at(found[place])] = 0
-        if rows > _MERGE_FROM:
-            rows = merge_rows(child_offsets, child_items, child_weights[:rows], recoded[:0])
-
-        pairs = longest = 0
-        for row in range(rows):
-            length = child_offsets[row + 1] - child_offsets[row]
-            pairs += length * length + 32 * length
-            longest = max(longest, length)
-        last_plane, words = plan_planes(child_weights, rows, planes)
-        most_entries = n_kept * (min(longest, n_open) + 1) + 2
-        if (
-            is_free_search
-            and n_open * (2 * n_kept - n_open) * (words + 24) <= pairs * _WORDS_PER_ITEM
-            and most_entries <= len(entries)
-            and (most_entries + 1) * words <= len(pool)
-        ):
+            recoded[at(found[place])] = place
+            held += counts[at(found[place])]
+        limit = np.int64(found[n_kept - 1] + 1)
+        # Bitmaps cost a fixed time for each pair of items, and rows cost time for each pair that occurs.
+        length = held / count
+        row_cost = len(covered) * length * (length + _VISIT_COST)
+        pair_count = n_open * (2 * n_kept - n_open)
+        source, rows, codes, child = (offsets, items, weights), covered, recoded, (offsets, items, weights, found)
+        last_plane, words = plan_planes(weights, covered, count, planes)
+        most_entries = n_kept * (min(len(path), n_open) + 1) + 2
+        most_words = min(row_cost * _WORDS_PER_ITEM / pair_count - _PAIR_COST, len(pool) / (most_entries + 1))
+        if not is_free_search or most_entries > len(entries):
+            most_words = 0
+        if words > min(most_words, _MERGE_FROM):
+            child = project(offsets, items, weights, recoded[:0], covered, recoded, limit, n_kept, lines)
+            source, rows, codes, limit = child[:3], numbers[: len(child[2])], numbers, np.int64(n_kept)
+            total = 0
+            for row in range(len(rows)):
+                total += child[2][row]
+            last_plane, words = plan_planes(child[2], rows, total, planes)
+            most_words *= len(rows) / len(covered)
+        is_dense = words <= most_words
+        if is_dense:
             for word in range((n_kept + 1) * words):
                 pool[word] = 0
-            fill_bitmaps(child_offsets, child_items, child_weights, rows, planes, last_plane, words, pool)
+            fill_bitmaps(source[0], source[1], source[2], rows, codes, limit, planes, last_plane, words, pool)
+        for place in range(n_kept):
+            recoded[at(found[place])] = -1
+        if is_dense:
             for kept in range(n_kept):
                 place, weight = kept, counts[at(found[kept])]
                 while 0 < place and kept < n_open and entries[place - 1, 1] < weight:
                     for field in range(3):
                         entries[place, field] = entries[place - 1, field]
                     place -= 1
-                entries[place, 0], entries[place, 1] = child_labels[kept], weight
+                entries[place, 0], entries[place, 1] = labels[at(found[kept])], weight
                 entries[place, 2] = (kept + 1) * words
             frames[0, 0], frames[0, 1], frames[0, 2], frames[0, 3], frames[0, 4] = (
                 0,
@@ -192,10 +187,13 @@ def grow(
             )
             eclat(pool, entries, frames, words, depth + 1, path, free, state, tally, out)
         else:
-            child_starts, child_holders = invert(child_offsets[: rows + 1], child_items, n_open)
+            child_labels = np.empty(n_kept, np.int32)
+            for place in range(n_kept):
+                child_labels[place] = labels[at(found[place])]
+            child_starts, child_holders = invert(child[0], child[1], n_open)
             grow(
-                child_offsets, child_items, child_weights, child_starts, child_holders, child_labels,
+                child[0], child[1], child[2], child_starts, child_holders, child_labels,
                 np.int64(0), n_open, depth + 1, child_free,
-                bounds, path, free, pool, entries, frames, state, tally, out,
+                bounds, numbers, path, free, pool, entries, frames, state, tally, out,
             )  # fmt: skip
     return 0

@@ -1,19 +1,19 @@
 """The dense half of the depth-first search: Eclat on weighted bitmaps."""
 
-from sqlmine.counting.kernels.jit import at, helper, popcount
+from sqlmine.counting.kernels.instructions import WORD_LANES, at, intersect_lanes, lowest_bit, popcount
+from sqlmine.counting.kernels.jit import helper
 from sqlmine.counting.kernels.records import FREQUENT, KIND, MAX_LEN, MAXIMAL, MIN_COUNT, MIN_LEN, STOP, emit
+from sqlmine.counting.kernels.rows import look_ahead
 from sqlmine.support.arrays import Array
 
 
 @helper
 def _intersect(pool: Array, left: int, right: int, target: int, words: int) -> int:
     """Write the AND of two bitmaps, and return its weight. The pool starts with each word's shift."""
-    count = 0
-    for word in range(words):
-        both = pool[at(left + word)] & pool[at(right + word)]
-        pool[at(target + word)] = both
-        count += popcount(both) << pool[at(word)]
-    return count
+    if words > 1:
+        return intersect_lanes(pool, left, right, target, words)
+    pool[at(target)] = both = pool[at(left)] & pool[at(right)]
+    return popcount(both)
 
 
 @helper
@@ -110,30 +110,35 @@ def eclat(
 
 
 @helper
-def plan_planes(weights: Array, rows: int, planes: Array) -> tuple[int, int]:
+def _padded(bits: int) -> int:
+    return 1 if bits <= 64 else -(-bits // (64 * WORD_LANES)) * WORD_LANES
+
+
+@helper
+def plan_planes(weights: Array, rows: Array, total: int, planes: Array) -> tuple[int, int]:
     """Lay weighted rows out as bits: plane p holds a row if bit p of its weight is set.
 
     The last plane repeats a row instead, where that takes fewer words. Leaves each plane's first bit in
     `planes`, and returns the last plane and the number of words.
     """
+    last, words = 0, _padded(total)
+    planes[0] = 0
+    if words <= WORD_LANES or total == len(rows):
+        return last, words
     for plane in range(64):
         planes[plane] = 0
-    total = 0
-    for row in range(rows):
-        weight = weights[row]
-        total += weight
-        plane = 0
+    for row in rows:
+        weight = weights[at(row)]
         while weight:
-            planes[at(plane)] += weight & 1
-            weight >>= 1
-            plane += 1
-    last, words, below, plane = 0, (total + 63) >> 6, 0, 0
+            planes[at(lowest_bit(weight))] += 1
+            weight &= weight - 1
+    below = plane = 0
     while total:
         size = planes[at(plane)]
-        planes[at(plane)] = below << 6
-        if below + ((total + 63) >> 6) < words:
-            last, words = plane, below + ((total + 63) >> 6)
-        below += (size + 63) >> 6
+        planes[at(plane)] = below
+        if max(_padded(below + total), WORD_LANES) < words:
+            last, words = plane, max(_padded(below + total), WORD_LANES)
+        below += (size + 63) & -64
         total = (total - size) >> 1
         plane += 1
     return last, words
@@ -141,14 +146,36 @@ def plan_planes(weights: Array, rows: int, planes: Array) -> tuple[int, int]:
 
 @helper
 def fill_bitmaps(
-    offsets: Array, items: Array, weights: Array, rows: int, planes: Array, last: int, words: int, pool: Array
+    offsets: Array,
+    items: Array,
+    weights: Array,
+    rows: Array,
+    recoded: Array,
+    limit: int,
+    planes: Array,
+    last: int,
+    words: int,
+    pool: Array,
 ) -> None:
-    for row in range(rows):
+    """Set the bits of some rows. The bitmap of a dropped item falls on the shifts, so those come last."""
+    for step in range(len(rows)):
+        look_ahead(offsets, items, weights, rows, step)
+        row = rows[step]
         for plane in range(last + 1):
-            copies = weights[row] >> plane
-            for _ in range(copies if plane == last else copies & 1):
+            copies = weights[at(row)] >> plane
+            copies = copies if plane == last else copies & 1
+            while copies:
                 bit = planes[plane]
-                planes[plane] += 1
-                pool[at(bit >> 6)] = plane
-                for place in range(offsets[row], offsets[row + 1]):
-                    pool[at((items[at(place)] + 1) * words + (bit >> 6))] |= 1 << (bit & 63)
+                run = min(copies, 64 - (bit & 63))
+                ones = (-1 if run == 64 else (1 << run) - 1) << (bit & 63)
+                planes[plane] += run
+                copies -= run
+                place, end = offsets[at(row)], offsets[at(row + 1)]
+                while place < end and items[at(place)] < limit:
+                    pool[at((recoded[at(items[at(place)])] + 1) * words + (bit >> 6))] |= ones
+                    place += 1
+    plane = 0
+    for word in range(words):
+        while plane < last and word * 64 >= planes[plane]:
+            plane += 1
+        pool[word] = plane

@@ -1,12 +1,11 @@
-"""How kernels are compiled, and the machine instructions that they need."""
+"""How kernels are compiled."""
 
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event, types
-from numba.extending import intrinsic
+from numba.core import event
 
 from sqlmine.support.progress import on_terminal
 
@@ -27,30 +26,6 @@ def helper(function: Function) -> Function:
     options = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_cpython_wrapper": True}
     # Helpers allocate nothing, so they need not count references to their arrays.
     return cast(Function, numba.njit(_nrt=False, forceinline=True, **options)(function))
-
-
-def _popcount(context: Any, word: Any) -> Any:
-    return types.int64(word), lambda context, builder, signature, args: builder.ctpop(args[0])
-
-
-def _lowest_bit(context: Any, word: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], context.get_constant(types.boolean, False))
-
-    return types.int64(word), emit
-
-
-def _unsigned(context: Any, index: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return context.cast(builder, args[0], signature.args[0], types.int64)
-
-    return types.uint64(index), emit
-
-
-popcount: Callable[[Any], int] = intrinsic(_popcount)
-lowest_bit: Callable[[Any], int] = intrinsic(_lowest_bit)
-at: Callable[[Any], int] = intrinsic(_unsigned)
-"""Marks an index as never negative, which spares Numba's wrap-around test and lets loops vectorise."""
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sqlmine.counting.kernels.jit import at, helper, kernel
+from sqlmine.counting.kernels.instructions import ITEM_LANES, at, copy_lanes, insert_lanes
+from sqlmine.counting.kernels.jit import helper, kernel
 from sqlmine.support.arrays import Array
 
 FREQUENT, CLOSED, MAXIMAL = range(3)
@@ -48,6 +49,13 @@ def emit(
             out[at(start + RECORD_HEAD + depth + step)] = free[step]
 
 
+@helper
+def _insert(rows: Array, source: int, target: int, length: int, code: int) -> None:
+    """Copy a sorted and padded row of this length, with one more code in its place."""
+    for chunk in range(0, length + 1, ITEM_LANES):
+        code = insert_lanes(rows, source + chunk, target + chunk, code)
+
+
 @kernel
 def expand(
     records: Array,
@@ -55,39 +63,40 @@ def expand(
     min_len: int,
     max_len: int,
     item_cursors: Array,
+    item_ends: Array,
     count_cursors: Array,
     out: Array,
     counts: Array,
 ) -> None:
     """Write out the sets that records stand for, as sorted codes, at the cursors for their lengths."""
-    longest = len(item_cursors)
-    widest = len(code_of) + 1
-    fixed, optional = np.empty(widest, np.int32), np.empty(widest, np.int32)
-    place_of = np.empty(widest, np.int64)
-    picks = np.empty(longest + 1, np.int64)
-    row = np.empty(widest, np.int32)
+    # Row t is the fixed items and t optional ones. Padding sorts last, and lets rows move in whole lanes.
+    stride = (max_len // ITEM_LANES + 1) * ITEM_LANES
+    rows = np.empty((max_len + 2) * stride, np.int32)
+    padding = len(rows) - stride
+    for place in range(stride):
+        rows[padding + place] = 2**31 - 1
+    picks = np.empty(max_len + 1, np.int64)
     start = 0
     while start < len(records):
         count = (np.int64(records[at(start)]) << 31) + records[at(start + 1)]
         n_fixed, n_optional = np.int64(records[at(start + 2)]), np.int64(records[at(start + 3)])
         start += RECORD_HEAD
-        _sort_codes(records, start, n_fixed, code_of, fixed)
-        _sort_codes(records, start + n_fixed, n_optional, code_of, optional)
-        start += n_fixed + n_optional
-        place = 0
-        for pick in range(n_optional):
-            while place < n_fixed and fixed[at(place)] < optional[pick]:
-                place += 1
-            place_of[pick] = place
-        for step in range(n_fixed):
-            row[step] = fixed[step]
+        for chunk in range(0, n_fixed + 1, ITEM_LANES):
+            copy_lanes(rows, padding, rows, chunk)
+        for length in range(n_fixed):
+            _insert(rows, np.int64(0), np.int64(0), length, code_of[at(records[at(start + length)])])
+        start += n_fixed
         taken, pick = 0, 0
         while True:
             length = n_fixed + taken
             if length >= min_len:
                 cursor = item_cursors[at(length)]
-                for step in range(length):
-                    out[at(cursor + step)] = row[step]
+                if cursor + length + ITEM_LANES <= item_ends[at(length)]:
+                    for chunk in range(0, length, ITEM_LANES):
+                        copy_lanes(rows, taken * stride + chunk, out, cursor + chunk)
+                else:
+                    for step in range(length):
+                        out[at(cursor + step)] = rows[at(taken * stride + step)]
                 item_cursors[at(length)] = cursor + length
                 counts[at(count_cursors[at(length)])] = count
                 count_cursors[at(length)] += 1
@@ -99,23 +108,11 @@ def expand(
                 pick = picks[at(taken)] + 1
             if pick == n_optional:
                 break
-            place = place_of[at(pick)]
-            for step in range(place_of[at(picks[at(taken - 1)])] if taken else 0, place):
-                row[at(step + taken)] = fixed[at(step)]
-            row[at(place + taken)] = optional[at(pick)]
-            for step in range(place, n_fixed):
-                row[at(step + taken + 1)] = fixed[at(step)]
+            length = n_fixed + taken
+            if length % ITEM_LANES == 0:
+                copy_lanes(rows, padding, rows, taken * stride + length)
+            _insert(rows, taken * stride, (taken + 1) * stride, length, code_of[at(records[at(start + pick)])])
             picks[at(taken)] = pick
             taken += 1
             pick += 1
-
-
-@helper
-def _sort_codes(records: Array, start: int, length: int, code_of: Array, out: Array) -> None:
-    for step in range(length):
-        code = code_of[at(records[at(start + step)])]
-        place = step
-        while place and out[at(place - 1)] > code:
-            out[at(place)] = out[at(place - 1)]
-            place -= 1
-        out[at(place)] = code
+        start += n_optional

@@ -2,44 +2,72 @@
 
 import numpy as np
 
-from sqlmine.counting.kernels.jit import at, helper, kernel, lowest_bit
+from sqlmine.counting.kernels.instructions import at, lowest_bit, popcount, prefetch
+from sqlmine.counting.kernels.jit import helper, kernel
 from sqlmine.support.arrays import Array
 
 _MIX = 0x2545F4914F6CDD1D
+# Rows are asked for this many steps before they are read.
+AHEAD = 6
 
 
 @kernel
 def absorb_lines(
-    baskets: Array, codes: Array, rank_of: Array, sizes: Array, kept_baskets: Array, kept_items: Array
-) -> int:
-    """Keep the lines whose code has a rank, and count them per basket. Returns how many were kept.
+    baskets: Array, codes: Array, start: int, items: Array, ends: Array, frequency: Array, in_order: bool
+) -> bool:
+    """Copy a batch of codes, each plus one, to `items` from `start`, and count them.
 
-    `sizes` holds one more than that count for each basket seen, and 0 for the others.
+    With `in_order`, also note where each basket ends, or do nothing and return false if the baskets fall.
     """
-    kept = 0
-    line = 0
-    while line < len(baskets):
-        basket = baskets[at(line)]
-        before = kept
-        while line < len(baskets) and baskets[at(line)] == basket:
-            rank = rank_of[at(codes[at(line)] + 1)]
-            kept_baskets[at(kept)] = basket
-            kept_items[at(kept)] = rank
-            kept += rank >= 0
-            line += 1
-        sizes[at(basket)] = max(sizes[at(basket)], 1) + kept - before
-    return kept
+    if in_order:
+        falls = 0
+        for line in range(len(baskets) - 1):
+            falls |= baskets[at(line + 1)] < baskets[line]
+        if falls:
+            return False
+        for line in range(len(baskets)):
+            ends[at(baskets[line])] = start + line + 1
+    for line in range(len(codes)):
+        items[at(start + line)] = codes[line] + 1
+    for line in range(len(codes)):
+        frequency[at(codes[line] + 1)] += 1
+    return True
 
 
 @kernel
-def group_lines(baskets: Array, items: Array, first: int, last: int, cursors: Array, grouped: Array) -> None:
-    """Move the items of the baskets from `first` to below `last` to where `cursors` points."""
+def group_lines(baskets: Array, items: Array, span: int) -> tuple[Array, Array]:
+    """Sort lines by basket. Returns each basket's offset, and the items in that order."""
+    offsets = np.zeros(span + 2, np.int64)
     for line in range(len(baskets)):
-        basket = baskets[line]
-        if first <= basket < last:
-            place = cursors[at(basket)]
-            grouped[at(place)] = items[line]
-            cursors[at(basket)] = place + 1
+        offsets[at(baskets[line] + 2)] += 1
+    for basket in range(span):
+        offsets[basket + 2] += offsets[basket + 1]
+    grouped = np.empty(len(items), np.int32)
+    for line in range(len(baskets)):
+        if line + 64 < len(baskets):
+            prefetch(offsets, at(baskets[at(line + 64)] + 1))
+            prefetch(grouped, offsets[at(baskets[at(line + 24)] + 1)])
+        place = offsets[at(baskets[line] + 1)]
+        grouped[at(place)] = items[line]
+        offsets[at(baskets[line] + 1)] = place + 1
+    return offsets[: span + 1], grouped
+
+
+@kernel
+def tally_rows(offsets: Array, items: Array, weights: Array, frequency: Array) -> None:
+    """Add each row's weight to the frequency of its items."""
+    for row in range(len(weights)):
+        for place in range(offsets[row], offsets[row + 1]):
+            frequency[at(items[at(place)])] += weights[row]
+
+
+@helper
+def look_ahead(offsets: Array, items: Array, weights: Array, rows: Array, step: int) -> None:
+    """Start loading rows that come soon after `rows[step]`, as they lie far apart."""
+    if step + 2 * AHEAD < len(rows):
+        prefetch(offsets, at(rows[at(step + 2 * AHEAD)]))
+        prefetch(weights, at(rows[at(step + 2 * AHEAD)]))
+        prefetch(items, offsets[at(rows[at(step + AHEAD)])])
 
 
 @helper
@@ -68,78 +96,94 @@ def drain(bits: Array, summary: Array, out: Array, end: int) -> int:
 
 
 @kernel
-def sort_rows(offsets: Array, items: Array, n_items: int) -> None:
-    """Sort each row in place, and drop its repeats and negative items. Rows move up to close the gaps."""
-    bits = np.zeros((n_items >> 6) + 1, np.int64)
-    summary = np.zeros((n_items >> 12) + 1, np.int64)
-    start = end = offsets[0]
-    for row in range(len(offsets) - 1):
-        # The commonest items stay in a register.
-        common = 0
-        for place in range(start, offsets[row + 1]):
-            item = np.int64(items[at(place)])
-            if item >= 64:
-                mark(item, bits, summary)
-            else:
-                common |= np.int64(item >= 0) << (item & 63)
-        while common:
-            items[at(end)] = lowest_bit(common)
-            end += 1
-            common &= common - 1
-        end = drain(bits, summary, items, end)
-        start = offsets[row + 1]
-        offsets[row + 1] = end
+def project(
+    offsets: Array,
+    items: Array,
+    weights: Array,
+    classes: Array,
+    rows: Array,
+    recoded: Array,
+    limit: int,
+    n_new: int,
+    room: int,
+) -> tuple[Array, Array, Array, Array]:
+    """Recode some rows, and merge those that become equal. Returns offsets, items, weights and classes.
 
-
-@kernel
-def merge_rows(offsets: Array, items: Array, weights: Array, classes: Array) -> int:
-    """Merge equal rows of one class in place, adding their weights. Returns the number of rows left.
-
-    Rows that are empty or weigh nothing are dropped. An empty `classes` stands for a single class.
+    `recoded` gives an item's new number, below `n_new`, or -1 to drop it. With a `limit`, rows are sorted,
+    the recoding keeps their order, and they end before the first item that reaches it. With -1, they may
+    be in any order and have repeats. Empty rows are dropped. An empty `classes` is a single class.
     """
     shift = 62
-    while (1 << (64 - shift)) < 2 * len(weights):
+    while (1 << (64 - shift)) < 2 * len(rows):
         shift -= 1
-    mask = (1 << (64 - shift)) - 1
-    slots = np.zeros(mask + 1, np.int32)
-    rows = 0
-    start = offsets[0]
-    for row in range(len(weights)):
-        stop = offsets[row + 1]
-        length = stop - start
-        if length and weights[row]:
-            label = classes[row] if len(classes) else 0
-            key = np.int64(label)
-            for place in range(start, stop):
-                mixed = (items[at(place)] + 1) * _MIX
-                key += mixed ^ (mixed >> 29)
-            slot = ((key * _MIX) >> shift) & mask
-            while True:
-                other = slots[at(slot)] - 1
-                if other < 0:
-                    end = offsets[at(rows)]
-                    for step in range(length):
-                        items[at(end + step)] = items[at(start + step)]
-                    weights[at(rows)] = weights[row]
-                    if len(classes):
-                        classes[at(rows)] = label
-                    rows += 1
-                    offsets[at(rows)] = end + length
-                    slots[at(slot)] = rows
+    slots = np.zeros(1 << (64 - shift), np.int32)
+    new_offsets = np.empty(len(rows) + 1, np.int64)
+    new_items = np.empty(room + 65, np.int32)
+    new_weights = np.empty(len(rows), np.int64)
+    new_classes = np.empty(len(rows) if len(classes) else 0, np.int32)
+    # The 63 commonest items of a row are bits of one word, which makes most rows quick to compare.
+    commons = np.empty(len(rows), np.int64)
+    rare = np.empty(n_new + 1, np.int32)
+    bits = np.zeros((n_new >> 6) + 1, np.int64)
+    summary = np.zeros((n_new >> 12) + 1, np.int64)
+    size = new_offsets[0] = 0
+    for step in range(len(rows)):
+        row = at(rows[step])
+        place, stop = offsets[row], offsets[row + at(1)]
+        common, n_rare = np.int64(0), np.int64(0)
+        if limit >= 0:
+            look_ahead(offsets, items, weights, rows, step)
+            while place < stop and items[at(place)] < limit:
+                item = np.int64(recoded[at(items[at(place)])])
+                common |= 1 << (min(item, 63) & 63)
+                rare[at(n_rare)] = item
+                n_rare += item >= 63
+                place += 1
+        elif n_new <= 63:
+            for line in range(place, stop):
+                common |= 1 << (np.int64(recoded[at(items[at(line)])]) & 63)
+        else:
+            for line in range(place, stop):
+                item = np.int64(recoded[at(items[at(line)])])
+                common |= 1 << (min(item, 63) & 63)
+                mark(max(item, 62), bits, summary)
+            bits[0] &= ~(1 << 62)
+            n_rare = drain(bits, summary, rare, n_rare)
+        common &= (1 << 63) - 1
+        if not (common or n_rare) or not weights[row]:
+            continue
+        label = classes[row] if len(classes) else 0
+        key = (common ^ (common >> 31)) * _MIX + label
+        for line in range(n_rare):
+            key = (key ^ (key >> 29) ^ rare[line]) * _MIX
+        slot = (((key ^ (key >> 32)) * _MIX) >> shift) & (len(slots) - 1)
+        while True:
+            other = slots[at(slot)] - 1
+            if other < 0:
+                end = new_offsets[at(size)]
+                commons[at(size)], new_weights[at(size)] = common, weights[row]
+                if len(classes):
+                    new_classes[at(size)] = label
+                while common:
+                    new_items[at(end)] = lowest_bit(common)
+                    end += 1
+                    common &= common - 1
+                for line in range(n_rare):
+                    new_items[at(end + line)] = rare[line]
+                size += 1
+                new_offsets[at(size)] = end + n_rare
+                slots[at(slot)] = size
+                break
+            if commons[at(other)] == common and (not len(classes) or new_classes[at(other)] == label):
+                begin = new_offsets[at(other)] + popcount(common)
+                same = 0 if new_offsets[at(other + 1)] - begin == n_rare else -1
+                while 0 <= same < n_rare and new_items[at(begin + same)] == rare[at(same)]:
+                    same += 1
+                if same == n_rare:
+                    new_weights[at(other)] += weights[row]
                     break
-                begin = offsets[at(other)]
-                if offsets[at(other + 1)] - begin == length and (
-                    not len(classes) or classes[at(other)] == label
-                ):
-                    differs = 0
-                    for step in range(length):
-                        differs |= items[at(begin + step)] ^ items[at(start + step)]
-                    if not differs:
-                        weights[at(other)] += weights[row]
-                        break
-                slot = (slot + 1) & mask
-        start = stop
-    return rows
+            slot = (slot + 1) & (len(slots) - 1)
+    return new_offsets[: size + 1], new_items[: new_offsets[size]], new_weights[:size], new_classes[:size]
 
 
 @kernel

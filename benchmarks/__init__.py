@@ -1,0 +1,1 @@
+"""Times sqlmine beside its peers. Run `python -m benchmarks --help`."""

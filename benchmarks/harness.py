@@ -1,0 +1,75 @@
+"""Timing, peak memory and tables."""
+
+import gc
+import multiprocessing
+import os
+import statistics
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+
+def data_folder():
+    folder = Path(os.environ.get("SQLMINE_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        sys.exit("The public data sets are absent: set SQLMINE_DATA to their folder.")
+    return folder
+
+
+def timed(work, runs=5, seconds=3.0):
+    """The best time of some runs, with the garbage collector off, and the last result."""
+    best, spent, result = float("inf"), 0.0, None
+    for _ in range(runs):
+        result = None
+        gc.collect()
+        gc.disable()
+        started = time.perf_counter()
+        result = work()
+        took = time.perf_counter() - started
+        gc.enable()
+        best, spent = min(best, took), spent + took
+        if spent > seconds:
+            break
+    return best, result
+
+
+def _measured(work, arguments):
+    result = work(*arguments)
+    status = Path("/proc/self/status").read_text()
+    return result, int(status.partition("VmHWM:")[2].split()[0]) / 1e6 * 1.024
+
+
+def in_own_process(work, *arguments):
+    """The result of a function in a fresh process, and that process's peak memory in GB (Linux only)."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_measured, work, arguments).result()
+
+
+class Comparison:
+    """Prints a Markdown table of our time, each peer's, and the ratio to the fastest peer."""
+
+    def __init__(self, title, peers):
+        self.peers, self.ratios = peers, []
+        print(f"\n### {title}\n")
+        print_row("Workload", "Rows", "sqlmine", *peers, "Ratio")
+        print_row(*["---"] * (len(peers) + 4))
+
+    def add(self, workload, size, ours, theirs):
+        self.ratios.append(min(theirs.values()) / ours)
+        times = [f"{theirs[peer]:.3f} s" if peer in theirs else "" for peer in self.peers]
+        print_row(workload, f"{size:,}", f"{ours:.3f} s", *times, f"{self.ratios[-1]:.1f}×")
+
+    def summarise(self):
+        print(
+            f"\nGeometric mean {statistics.geometric_mean(self.ratios):.1f}×, lowest {min(self.ratios):.1f}×."
+        )
+
+
+def print_row(*cells):
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def check_equal(workload, ours, theirs):
+    if ours != theirs:
+        sys.exit(f"{workload}: sqlmine gives {ours}, but the peer gives {theirs}.")

@@ -1,0 +1,118 @@
+"""Machine operations that Numba does not offer, in LLVM's portable forms.
+
+Left to itself, LLVM vectorises for long loops. Ours are a few vectors long, so these fix the width.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+ITEM_LANES = 16
+WORD_LANES = 8
+
+_ITEMS = ir.VectorType(ir.IntType(32), ITEM_LANES)
+_WORDS = ir.VectorType(ir.IntType(64), WORD_LANES)
+
+Instruction = Callable[..., int]
+
+
+def _instruction(result: Any, *kinds: Any) -> Callable[[Callable[..., Any]], Instruction]:
+    """Make an intrinsic of a function that emits its code. A None in `kinds` is an array, given as a pointer."""
+
+    def wrap(emit: Callable[..., Any]) -> Instruction:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            values = [
+                context.make_array(given)(context, builder, value).data if kind is None else value
+                for kind, given, value in zip(kinds, signature.args, arguments, strict=True)
+            ]
+            return emit(builder, *values) or context.get_dummy_value()
+
+        def typed(*given: Any) -> Any:
+            return result(*(kind or each for kind, each in zip(kinds, given, strict=False))), generate
+
+        # Numba reads the number of arguments from the function's own signature.
+        by_arity = {
+            1: lambda _, a: typed(a),
+            2: lambda _, a, b: typed(a, b),
+            4: lambda _, a, b, c, d: typed(a, b, c, d),
+            5: lambda _, a, b, c, d, e: typed(a, b, c, d, e),
+        }
+        instruction: Instruction = intrinsic(by_arity[len(kinds)])
+        return instruction
+
+    return wrap
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [each.type for each in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def _vector_at(builder: Any, kind: Any, array: Any, *offsets: Any) -> Any:
+    for offset in offsets:
+        array = builder.gep(array, [offset])
+    return builder.bitcast(array, kind.as_pointer())
+
+
+@_instruction(types.uint64, types.int64)
+def at(builder: Any, index: Any) -> Any:
+    """Marks an index as never negative, which spares Numba's test for wrapping around."""
+    return index
+
+
+@_instruction(types.int64, types.int64)
+def popcount(builder: Any, word: Any) -> Any:
+    return builder.ctpop(word)
+
+
+@_instruction(types.int64, types.int64)
+def lowest_bit(builder: Any, word: Any) -> Any:
+    return builder.cttz(word, cgutils.false_bit)
+
+
+@_instruction(types.none, None, types.int64)
+def prefetch(builder: Any, array: Any, index: Any) -> None:
+    """Start loading `array[index]`."""
+    address = builder.bitcast(builder.gep(array, [index]), cgutils.voidptr_t)
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *map(cgutils.int32_t, (0, 3, 1)))
+
+
+@_instruction(types.int64, None, types.int64, types.int64, types.int64, types.int64)
+def intersect_lanes(builder: Any, pool: Any, left: Any, right: Any, target: Any, words: Any) -> Any:
+    """AND two bitmaps of whole lanes into a third. Returns the sum of `popcount(both[w]) << pool[w]`."""
+    total = cgutils.alloca_once_value(builder, _WORDS(None))
+    with cgutils.for_range_slice(builder, words.type(0), words, words.type(WORD_LANES)) as (word, _):
+        first, second, shifts = (
+            builder.load(_vector_at(builder, _WORDS, pool, *start, word), align=8) for start in ([left], [right], [])
+        )
+        both = builder.and_(first, second)
+        builder.store(both, _vector_at(builder, _WORDS, pool, target, word), align=8)
+        counts = builder.shl(_call(builder, f"llvm.ctpop.v{WORD_LANES}i64", _WORDS, both), shifts)
+        builder.store(builder.add(builder.load(total), counts), total)
+    return _call(builder, f"llvm.vector.reduce.add.v{WORD_LANES}i64", words.type, builder.load(total))
+
+
+@_instruction(types.none, None, types.int64, None, types.int64)
+def copy_lanes(builder: Any, source: Any, start: Any, target: Any, end: Any) -> None:
+    """Copy ITEM_LANES 32-bit integers from `source[start:]` to `target[end:]`."""
+    lanes = builder.load(_vector_at(builder, _ITEMS, source, start), align=4)
+    builder.store(lanes, _vector_at(builder, _ITEMS, target, end), align=4)
+
+
+@_instruction(types.int32, None, types.int64, types.int64, types.int32)
+def insert_lanes(builder: Any, items: Any, start: Any, end: Any, item: Any) -> Any:
+    """Copy ITEM_LANES sorted integers from `start` to `end` with one more in its place. Returns the greatest,
+    which no longer fits."""
+
+    def pick(order: str, first: Any, second: Any) -> Any:
+        return builder.select(builder.icmp_signed(order, first, second), first, second)
+
+    old = builder.load(_vector_at(builder, _ITEMS, items, start), align=4)
+    single = builder.insert_element(_ITEMS(ir.Undefined), item, cgutils.int32_t(0))
+    new = builder.shuffle_vector(single, single, _ITEMS([0] * ITEM_LANES))
+    shifted = builder.shuffle_vector(old, new, _ITEMS([ITEM_LANES, *range(ITEM_LANES - 1)]))
+    builder.store(pick("<", old, pick(">", shifted, new)), _vector_at(builder, _ITEMS, items, end), align=4)
+    return pick(">", builder.extract_element(old, cgutils.int32_t(ITEM_LANES - 1)), item)
