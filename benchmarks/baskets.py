@@ -34,7 +34,8 @@ def database():
             f"""CREATE TABLE "{name} shuffled" AS SELECT basket, 'item-' || item AS item FROM "{name}"
                 ORDER BY hash(hash(basket) + item::HUGEINT)"""
         )
-    ours("chess", con=con, min_count=3000, counting="kernel")
+    for table in ("chess", '"connect shuffled"'):
+        ours(table, con=con, min_support=0.9, counting="kernel")
     return con
 
 
@@ -57,6 +58,7 @@ def pyfim_time(table, min_count, expected, target="s"):
 
 
 def frequent(suffix="", title="Frequent itemsets"):
+    database()
     table = Comparison(title, ["PyFIM", "rusket"])
     for name, min_count in MIN_COUNTS.items():
         source = f'"{name}{suffix}"'
@@ -77,6 +79,7 @@ def shuffled():
 
 
 def condensed():
+    database()
     for kind in ("closed", "maximal"):
         table = Comparison(f"{kind.capitalize()} itemsets", ["PyFIM"])
         for name, min_count in MIN_COUNTS.items():
@@ -107,6 +110,7 @@ def rules():
 
 
 def sql():
+    database()
     table = Comparison('Frequent itemsets with counting="sql"', ["mlxtend"])
     for name, share in {"retail": 0.001, "T10I4D100K": 0.0010005, "BMS-WebView-1": 0.001}.items():
         seconds, found = timed(partial(ours, f'"{name}"', min_support=share, counting="sql"), 3)

@@ -17,7 +17,7 @@ def data_folder():
     return folder
 
 
-def timed(work, runs=5, seconds=3.0):
+def timed(work, runs=7, seconds=3.0):
     """The best time of some runs, with the garbage collector off, and the last result."""
     best, spent, result = float("inf"), 0.0, None
     for _ in range(runs):

@@ -21,7 +21,7 @@ def exported_csr(con, table):
     if pa.types.is_string(items.type):
         encoded = items.dictionary_encode().combine_chunks()
         items, names = encoded.indices, encoded.dictionary
-    items = items.to_numpy()
+    items = np.require(items.to_numpy(), requirements="W")
     if np.all(baskets[1:] >= baskets[:-1]):
         starts = np.flatnonzero(baskets[1:] != baskets[:-1]) + 1
         return np.concatenate([[0], starts, [len(items)]]).astype(np.int32), items, names
@@ -42,7 +42,9 @@ def rusket(con, table, min_count):
     offsets, items, names = exported_csr(con, table)
     matrix = csr_matrix((np.ones(len(items), bool), items, offsets))
     by_name = {} if names is None else {"column_names": names.to_pylist()}
-    return fpgrowth(matrix, min_support=(min_count - 0.5) / matrix.shape[0], use_colnames=bool(by_name), **by_name)
+    return fpgrowth(
+        matrix, min_support=(min_count - 0.5) / matrix.shape[0], use_colnames=bool(by_name), **by_name
+    )
 
 
 def mlxtend(con, table, min_support):

@@ -69,7 +69,10 @@ class Bitmaps:
 def _layout(rows: Transactions, classes: int) -> tuple[Ints, Ints]:
     """The row at each bit position, or -1, and each segment's first word, end, class and weight."""
     labels = rows.classes.astype(np.int16) if classes > 1 else np.zeros(len(rows), np.int16)
-    by_class, class_starts = np.argsort(labels, kind="stable"), offsets_of(np.bincount(labels, minlength=classes))
+    by_class, class_starts = (
+        np.argsort(labels, kind="stable"),
+        offsets_of(np.bincount(labels, minlength=classes)),
+    )
     parts, segments, words = [np.empty(0, np.int64)], [], 0
     for label in range(classes):
         members = by_class[class_starts[label] : class_starts[label + 1]]

@@ -19,7 +19,11 @@ KERNEL_START_SECONDS = 0.5
 
 
 def run_search(
-    engine: Engine, dataset: Dataset, tiers: Sequence[Ints], counting: Counting, search: Callable[[Counter], Found]
+    engine: Engine,
+    dataset: Dataset,
+    tiers: Sequence[Ints],
+    counting: Counting,
+    search: Callable[[Counter], Found],
 ) -> tuple[Found, Counter]:
     """Run a search on an index of the codes in `tiers`.
 

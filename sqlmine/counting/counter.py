@@ -1,15 +1,18 @@
 """The questions that a miner may ask of an index."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from sqlmine.counting.itemset_query import FinishedSearch, ItemsetQuery
 from sqlmine.data.dataset import Dataset
 from sqlmine.engines.duck import Engine
-from sqlmine.support.arrays import Ints
+from sqlmine.support.arrays import Ints, to_arrow
+
+Decoder = Callable[[Ints], pa.Array]
 
 
 class Counter(ABC):
@@ -67,6 +70,10 @@ class Counter(ABC):
     def depth_first(self, query: ItemsetQuery) -> FinishedSearch | None:
         """Run a whole itemset search inside the index, if it can do that."""
         return None
+
+    def decoder(self, items: pa.Array) -> Decoder:
+        """A function from a flat array of codes to their items, as quick as this spelling can make it."""
+        return lambda codes: items.take(to_arrow(codes))
 
     @abstractmethod
     def _count(self, sets: Ints) -> Ints: ...

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from sqlmine.counting.bitmaps import Bitmaps
-from sqlmine.counting.counter import Counter
+from sqlmine.counting.counter import Counter, Decoder
 from sqlmine.counting.depth_first import DepthFirstSearch
 from sqlmine.counting.itemset_query import ItemsetQuery
+from sqlmine.counting.kernels.text import COPY_BYTES, copy_text, measure_text
 from sqlmine.counting.transactions import load_transactions
 from sqlmine.data.dataset import Dataset
 from sqlmine.engines.duck import Engine
-from sqlmine.support.arrays import Ints
+from sqlmine.support.arrays import Ints, pooled
 
 
 class KernelCounter(Counter):
@@ -32,6 +34,24 @@ class KernelCounter(Counter):
         for level in search.levels(np.arange(len(self.order), dtype=np.int32)):
             return level.sets[:, ::-1], level.counts
         return np.empty((0, 2), np.int32), np.empty(0, np.int64)
+
+    def decoder(self, items: pa.Array) -> Decoder:
+        by_arrow = super().decoder(items)
+        if items.type != pa.string() or not len(items):
+            return by_arrow
+        starts = np.frombuffer(items.buffers()[1], np.int32, len(items) + 1, 4 * items.offset).copy()
+        text = np.frombuffer(bytearray(items.buffers()[2] or b"") + bytes(COPY_BYTES), np.uint8)
+
+        def decode(codes: Ints) -> pa.Array:
+            ends = pooled(len(codes) + 1, np.int32)
+            size = measure_text(starts, codes, ends)
+            if size >= 2**31:
+                return by_arrow(codes)
+            out = pooled(size + COPY_BYTES, np.uint8)
+            copy_text(starts, text, codes, ends, out)
+            return pa.StringArray.from_buffers(len(codes), pa.py_buffer(ends), pa.py_buffer(out))
+
+        return decode
 
     def _count(self, sets: Ints) -> Ints:
         self.engine.progress.show(f"counting {len(sets):,} sets of {sets.shape[1]}")

@@ -29,7 +29,9 @@ class SqlCounter(Counter):
 
     name = "sql"
 
-    def __init__(self, engine: Engine, dataset: Dataset, tiers: Sequence[Ints], budget: float = np.inf) -> None:
+    def __init__(
+        self, engine: Engine, dataset: Dataset, tiers: Sequence[Ints], budget: float = np.inf
+    ) -> None:
         super().__init__(engine, dataset, tiers)
         self._budget = budget
         self._spend(dataset.size * _PER_LINE)
@@ -56,9 +58,12 @@ class SqlCounter(Counter):
         )
         self._rows, self._n_rows = engine.store("merging equal transactions", "rows", query)
         query = sql(
-            "SELECT max(weight), sum(len(items)), sum(len(items) * len(items)) // 2 FROM $rows", rows=self._rows
+            "SELECT max(weight), sum(len(items)), sum(len(items) * len(items)) // 2 FROM $rows",
+            rows=self._rows,
         )
-        heaviest, self._n_lines, self._n_pairs = (each or 1 for each in engine.rows("sizing the index", query)[0])
+        heaviest, self._n_lines, self._n_pairs = (
+            each or 1 for each in engine.rows("sizing the index", query)[0]
+        )
         self._planes = heaviest.bit_length()
         is_dense = self._n_lines * 32 > self._n_rows * len(order)
         self._lanes = [f"bits{lane}" for lane in range(DENSE_LANES if is_dense and self._n_rows > 256 else 1)]
@@ -116,7 +121,7 @@ class SqlCounter(Counter):
             for name in names[1:]:
                 covers = sql(
                     """SELECT c.prefix, $items, c.block, $both FROM $covers AS c
-                       JOIN $bitmaps AS b ON b.item = $item AND b.block = c.block""",
+                       JOIN $bitmaps AS b ON b.cell = c.block + $item""",
                     items=[column(each, "c") for each in names],
                     both=[named(bits, lane) for bits, lane in zip(self._both(), self._lanes, strict=True)],
                     covers=covers,
@@ -127,7 +132,7 @@ class SqlCounter(Counter):
                 """WITH covers AS MATERIALIZED (SELECT * FROM $covers WHERE $has_rows <> 0)
                    SELECT s.id, b.class, CAST(sum($bits * b.weight) AS BIGINT) AS count
                    FROM covers AS c JOIN $sets AS s ON s.prefix = c.prefix
-                   JOIN $bitmaps AS b ON b.item = s.item AND b.block = c.block GROUP BY s.id, b.class""",
+                   JOIN $bitmaps AS b ON b.cell = c.block + s.item GROUP BY s.id, b.class""",
                 covers=covers,
                 has_rows=_fold("$left | $right", [column(lane) for lane in self._lanes]),
                 bits=_fold(
@@ -154,7 +159,11 @@ class SqlCounter(Counter):
 
     @cached_property
     def _bitmaps(self) -> Tree:
-        """A block holds rows of one class and one power of two. A row is in each power of its weight."""
+        """A block holds rows of one class and one power of two. A row is in each power of its weight.
+
+        `cell` is the block and the item as one number. Joining on it fixes the order of the joins: the
+        planner would else pair each candidate with all the blocks of its last item.
+        """
         lanes = [
             named(
                 sql(
@@ -171,14 +180,16 @@ class SqlCounter(Counter):
             """WITH places AS (
                    SELECT id, class, plane, row_number() OVER (PARTITION BY class, plane) - 1 AS place
                    FROM $rows, range($planes) AS planes(plane) WHERE ((weight >> plane) & 1) = 1)
-               SELECT l.item, ((p.place // $block_rows) * $planes + p.plane) * $classes + p.class AS block,
-                      min(p.class) AS class, CAST(1 AS BIGINT) << min(p.plane) AS weight, $lanes
+               SELECT l.item,
+                      (((p.place // $block_rows) * $planes + p.plane) * $classes + p.class) * $items AS block,
+                      block + l.item AS cell, min(p.class) AS class, CAST(1 AS BIGINT) << min(p.plane) AS weight, $lanes
                FROM $lines AS l JOIN places AS p ON p.id = l.id GROUP BY 1, 2""",
             rows=self._rows,
             planes=self._planes,
             block_rows=64 * len(self._lanes),
             classes=self.dataset.classes,
             lanes=lanes,
+            items=len(self.order),
             lines=self._lines,
         )
         return self.engine.store("building the bitmaps", "bitmaps", query)[0]

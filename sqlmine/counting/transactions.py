@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
-from sqlmine.counting.kernels.rows import absorb_lines, group_lines, invert, project, tally_rows
+from sqlmine.counting.kernels.rows import invert, project, tally_rows
+from sqlmine.counting.line_buffer import LineBuffer
 from sqlmine.data.dataset import CodedLines, CodedRows, Dataset
 from sqlmine.engines.duck import Engine
-from sqlmine.support.arrays import Ints, offsets_of, pooled, to_numpy
-from sqlmine.support.errors import Error
+from sqlmine.support.arrays import Ints, offsets_of, to_numpy
 from sqlmine.support.threads import in_threads
 
 # Rows are merged a block at a time, so that the hash table stays in the processor's cache.
@@ -40,7 +40,9 @@ class Transactions:
         """Some rows with their items renumbered and sorted, and then merged where they are equal."""
         start, stop, _ = rows.indices(len(self))
         chosen, room = np.arange(start, stop, dtype=np.int32), self.offsets[stop] - self.offsets[start]
-        parts = project(self.offsets, self.items, self.weights, self.classes, chosen, code_of, -1, n_items, room)
+        parts = project(
+            self.offsets, self.items, self.weights, self.classes, chosen, code_of, -1, n_items, room
+        )
         return Transactions(*parts, n_items)
 
 
@@ -75,14 +77,18 @@ def _class_totals(rows: Transactions, classes: int) -> Ints:
     return np.bincount(rows.classes, rows.weights, classes).astype(np.int64)
 
 
-def _read_rows(engine: Engine, dataset: Dataset, coded: CodedRows, frequency: Ints) -> tuple[list[Transactions], Ints]:
+def _read_rows(
+    engine: Engine, dataset: Dataset, coded: CodedRows, frequency: Ints
+) -> tuple[list[Transactions], Ints]:
     blocks, totals = [], np.zeros(dataset.classes, np.int64)
     for batch in engine.batches("indexing the rows", coded.rows):
         codes = batch["codes"]
         offsets = to_numpy(codes.offsets).astype(np.int64)
         weights, classes = to_numpy(batch["weight"]).copy(), to_numpy(batch["class"]).astype(np.int32)
         classes = classes if dataset.classes > 1 else classes[:0]
-        rows = Transactions(offsets - offsets[0], to_numpy(codes.flatten()) + 1, weights, classes, len(frequency))
+        rows = Transactions(
+            offsets - offsets[0], to_numpy(codes.flatten()) + 1, weights, classes, len(frequency)
+        )
         tally_rows(rows.offsets, rows.items, rows.weights, frequency)
         totals += _class_totals(rows, dataset.classes)
         blocks.append(rows)
@@ -90,29 +96,10 @@ def _read_rows(engine: Engine, dataset: Dataset, coded: CodedRows, frequency: In
 
 
 def _read_lines(engine: Engine, dataset: Dataset, coded: CodedLines, frequency: Ints) -> Transactions:
-    items, ends = pooled(dataset.size, np.int32), np.zeros(coded.span, np.int64)
-    # Each line's basket is kept only once the lines turn out not to come in order.
-    baskets: Ints | None = None
-    size = latest = 0
+    lines = LineBuffer(dataset.size, coded.span, frequency)
     for batch in engine.batches("indexing the lines", coded.lines):
-        basket, code = to_numpy(batch["basket"]), to_numpy(batch["code"])
-        if not len(batch):
-            continue
-        # The kernel checks no bounds, and a file can be rewritten between two queries.
-        is_known = basket.view(np.uint32).max() < coded.span and -1 <= code.min() <= code.max() < len(frequency) - 1
-        if not is_known or size + len(batch) > len(items):
-            raise Error("The source changed while it was being read. Mine it again, or mine a copy.")
-        if baskets is None and basket[0] >= latest and absorb_lines(basket, code, size, items, ends, frequency, True):
-            latest = basket[-1]
-        else:
-            if baskets is None:
-                baskets = pooled(dataset.size, np.int32)
-                baskets[:size] = np.repeat(np.arange(coded.span, dtype=np.int32), np.diff(_offsets(ends)))
-            baskets[size : size + len(batch)] = basket
-            absorb_lines(basket, code, size, items, ends, frequency, False)
-        size += len(batch)
-    offsets, items = (_offsets(ends), items) if baskets is None else group_lines(baskets[:size], items[:size], coded.span)
-    del baskets
+        lines.append(to_numpy(batch["basket"]), to_numpy(batch["code"]))
+    offsets, items = lines.grouped(engine.threads)
     weights = (offsets[1:] > offsets[:-1]).astype(np.int64)
     classes = np.zeros(coded.span if dataset.classes > 1 else 0, np.int32)
     if coded.baskets:
@@ -125,12 +112,6 @@ def _read_lines(engine: Engine, dataset: Dataset, coded: CodedLines, frequency: 
             frequency[:] = 0
             tally_rows(offsets, items, weights, frequency)
     return Transactions(offsets, items, weights, classes, len(frequency))
-
-
-def _offsets(ends: Ints) -> Ints:
-    offsets = np.zeros(len(ends) + 1, np.int64)
-    np.maximum.accumulate(ends, out=offsets[1:])
-    return offsets
 
 
 def _joined(blocks: list[Transactions], n_items: int) -> Transactions:

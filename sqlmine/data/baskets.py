@@ -18,6 +18,8 @@ from sqlmine.support.errors import Error, counted, suggestion
 
 MAX_BASKETS = 2**31 - 1
 MAX_ITEM_RANGE = 1 << 18
+# An outer join is twice as quick when nearly all its rows match, so a small vocabulary keeps its rare items.
+MAX_UNPRUNED_ITEMS = 20_000
 
 _DTYPES = {"SMALLINT": np.int16, "INTEGER": np.int32, "BIGINT": np.int64}
 
@@ -78,7 +80,9 @@ def long_dataset(
     if is_plain and keyed and high - low < min(2 * keyed + 2**16, MAX_BASKETS) and abs(low) < 2**62:
         # The keys are nearly consecutive, so they serve as the numbers.
         basket = _counted_from("key0", _origin(low))
-        shifted = sql("SELECT CAST($basket AS INTEGER) AS basket, item FROM $lines", basket=basket, lines=lines)
+        shifted = sql(
+            "SELECT CAST($basket AS INTEGER) AS basket, item FROM $lines", basket=basket, lines=lines
+        )
         numbered = _Numbered(shifted, high - _origin(low) + 1, None, lines, keyed)
     else:
         numbered = replace(_number_keys(engine, lines, keys, key_names, weight), size=keyed)
@@ -197,7 +201,9 @@ def _dataset(
     return Dataset(shape, vocabulary, coded, size, threshold, transactions, notes=notes)
 
 
-def _items_as_codes(numbered: _Numbered, low: int, high: int, item_type: str) -> tuple[Tree, pa.Array, Tree, int]:
+def _items_as_codes(
+    numbered: _Numbered, low: int, high: int, item_type: str
+) -> tuple[Tree, pa.Array, Tree, int]:
     """Small whole numbers need no table of codes, which saves a pass and a join."""
     codes = sql("SELECT range + $low AS item, range AS code FROM range($size)", low=low, size=high - low + 1)
     lines = sql(
@@ -208,7 +214,9 @@ def _items_as_codes(numbered: _Numbered, low: int, high: int, item_type: str) ->
     return codes, to_arrow((np.arange(high - low + 1) + low).astype(_DTYPES[item_type])), lines, numbered.size
 
 
-def _number_items(engine: Engine, numbered: _Numbered, threshold: Threshold) -> tuple[Tree, pa.Array, Tree, int]:
+def _number_items(
+    engine: Engine, numbered: _Numbered, threshold: Threshold
+) -> tuple[Tree, pa.Array, Tree, int]:
     """A table of codes, the item of each code, the coded lines, and how many those are."""
     total = 0
     if numbered.baskets and threshold.share:
@@ -219,15 +227,18 @@ def _number_items(engine: Engine, numbered: _Numbered, threshold: Threshold) -> 
         "counting the items",
         "vocabulary",
         sql(
-            """SELECT item, CAST(row_number() OVER (ORDER BY item ASC) - 1 AS INTEGER) AS code, lines
-               FROM (SELECT item, $frequency AS frequency, count(*) AS lines FROM $items GROUP BY item)
-               WHERE item IS NOT NULL AND frequency >= $min_count""",
+            """SELECT item, CAST(row_number() OVER (ORDER BY item ASC) - 1 AS INTEGER) AS code, lines FROM (
+               SELECT item, lines FROM (SELECT item, $frequency AS frequency, count(*) AS lines FROM $items GROUP BY item)
+               WHERE item IS NOT NULL QUALIFY frequency >= $min_count OR count(*) OVER () <= $few)""",
             frequency=sql("sum(weight)" if numbered.baskets else "count(*)"),
             items=numbered.items,
             min_count=threshold.for_total(total),
+            few=0 if numbered.baskets else MAX_UNPRUNED_ITEMS,
         ),
     )
-    found = engine.table("fetching the items", sql("SELECT item, lines FROM $codes ORDER BY code ASC", codes=codes))
+    found = engine.table(
+        "fetching the items", sql("SELECT item, lines FROM $codes ORDER BY code ASC", codes=codes)
+    )
     items = found["item"].combine_chunks()
     items = items.dictionary_decode() if pa.types.is_dictionary(items.type) else items
     if numbered.baskets:

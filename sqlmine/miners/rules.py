@@ -1,5 +1,6 @@
 """Association rules from frequent itemsets."""
 
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -12,7 +13,10 @@ from sqlmine.measures.exact import reaches
 from sqlmine.miners.apriori import check_size
 from sqlmine.miners.itemsets import find_itemsets
 from sqlmine.miners.set_index import SetIndex, distinct_sets
-from sqlmine.support.arrays import Flags, Ints, offsets_of, run_starts, without_column
+from sqlmine.support.arrays import Flags, Ints, offsets_of, stable_order
+from sqlmine.support.threads import in_threads
+
+SETS_PER_BATCH = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -63,6 +67,10 @@ class SetPool:
         """The number of each set. All must be in the pool."""
         return self.levels[sets.shape[1]].find(sets) + self.starts[sets.shape[1]]
 
+    def as_lists(self) -> tuple[Ints, Ints]:
+        """Where each set starts, and the codes of all of them end to end."""
+        return offsets_of(self.lengths), np.concatenate([level.sets.ravel() for level in self.levels])
+
     def count(self, sets: Ints) -> Ints:
         return self.counts[self.number(sets)]
 
@@ -96,21 +104,23 @@ class Rules:
                 self.pool.sets(self.consequents[places], right),
             )
 
-    def by_falling_lift(self) -> "Rules":
-        """Ties go to the shorter rule, then to the order of the antecedents and of the consequents."""
+    def by_falling_lift(self) -> Ints:
+        """The order of the rules. Ties go to the shorter, then by antecedent and by consequent."""
         pool = self.pool
+        left, right = self.antecedents, self.consequents
         # Equal fractions round to equal doubles, so ties are real.
-        lifts = self.counts / (
-            pool.counts[self.antecedents] * pool.counts[self.consequents].astype(np.float64)
-        )
-        order = np.argsort(-lifts)
-        ties = np.cumsum(run_starts(lifts[order]))
-        left, right = self.antecedents[order], self.consequents[order]
-        keys = [ties, pool.lengths[left] + pool.lengths[right], left, right]
-        sizes = [int(key.max(initial=0)) + 1 for key in keys]
-        if np.prod(sizes, dtype=np.float64) < 2.0**62:
-            return self.take(order[np.argsort(np.ravel_multi_index(keys, sizes))])
-        return self.take(order[np.lexsort(keys[::-1])])
+        sizes = pool.counts.astype(np.float64)
+        lifts = sizes.take(left)
+        lifts *= sizes.take(right)
+        np.divide(self.counts, lifts, out=lifts)
+        # Sets are numbered by length, so with single consequents their numbers are the whole tie order.
+        ties = left * (int(right.max(initial=0)) + 1) + right
+        if pool.lengths[right.max(initial=0)] > 1:
+            ties += (pool.lengths[left] + pool.lengths[right]) * (int(ties.max()) + 1)
+        order = stable_order(ties)
+        # Positive doubles sort as their bits do.
+        keys = lifts.view(np.int64).take(order)
+        return order.take(stable_order(np.subtract(keys.max(initial=0), keys, out=keys)))
 
 
 def find_rules(counter: Counter, sets: ItemsetQuery, query: RuleQuery) -> Rules:
@@ -120,12 +130,24 @@ def find_rules(counter: Counter, sets: ItemsetQuery, query: RuleQuery) -> Rules:
         levels = _with_antecedents(counter, levels, query.sides.consequent)
     pool = SetPool(levels, counter.total, len(counter.rank_of))
     limit = ItemsetQuery("frequent", 1, 1, 1, query.max_results, deadline=sets.deadline)
-    parts, found = [(np.empty(0, np.int64),) * 3], 0
-    for level in pool.levels[2:]:
-        counter.engine.progress.show(f"making rules: {found:,} so far")
-        for part in _split(pool, level, query, counter.total):
-            parts.append(part)
-            check_size(limit, found := found + len(part[0]))
+    parts = [(np.empty(0, np.int64),) * 3]
+    found, lock = 0, threading.Lock()
+
+    def split(batch: tuple[Ints, Ints]) -> None:
+        nonlocal found
+        for part in _split(pool, *batch, query, counter.total):
+            with lock:
+                parts.append(part)
+                found += len(part[0])
+            counter.engine.progress.show(f"making rules: {found:,} so far")
+            check_size(limit, found)
+
+    batches = [
+        (level.sets[start : start + SETS_PER_BATCH], level.counts[start : start + SETS_PER_BATCH])
+        for level in pool.levels[2:]
+        for start in range(0, len(level), SETS_PER_BATCH)
+    ]
+    in_threads(split, batches, counter.engine.threads)
     return Rules(pool, *(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
 
 
@@ -144,35 +166,38 @@ def _with_antecedents(counter: Counter, levels: list[Level], is_consequent: Flag
     return completed
 
 
-def _split(pool: SetPool, level: SetIndex, query: RuleQuery, total: int) -> Iterator[tuple[Ints, Ints, Ints]]:
-    """The rules of one level's sets, a choice of consequent positions at a time.
+def _split(
+    pool: SetPool, sets: Ints, counts: Ints, query: RuleQuery, total: int
+) -> Iterator[tuple[Ints, Ints, Ints]]:
+    """The rules of sets of one length, a choice of consequent positions at a time.
 
     Moving an item to the consequent never raises confidence, so only the sets that pass go on.
     """
-    sides, length = query.sides, level.sets.shape[1]
-    is_free = sides.antecedent.all()
-    pending: list[tuple[tuple[int, ...], Ints, Ints, Ints]] = [
-        ((), np.arange(len(level)), level.sets, level.counts)
-    ]
+    sides, length = query.sides, sets.shape[1]
+    is_restricted = not (sides.antecedent.all() and sides.consequent.all())
+    pending: list[tuple[tuple[int, ...], Ints, Ints]] = [((), np.asfortranarray(sets), counts)]
     while pending:
-        chosen, places, rest, counts = pending.pop()
+        chosen, sets, counts = pending.pop()
         for position in range(chosen[-1] + 1 if chosen else 0, length):
-            column = position - len(chosen)
-            bodies, positions = without_column(rest, column), (*chosen, position)
-            kept = np.flatnonzero(sides.consequent[rest[:, column]])
-            if not is_free:
+            right = [*chosen, position]
+            left = [each for each in range(length) if each not in right]
+            own, own_counts = sets, counts
+            if is_restricted:
                 # The items before this one stay in the antecedent from here on.
-                kept = kept[sides.antecedent[bodies[kept, :column]].all(axis=1)]
-            antecedents = pool.number(bodies if len(kept) == len(bodies) else bodies[kept])
-            passes = reaches((counts[kept],), (pool.counts[antecedents],), query.min_confidence)
-            kept, antecedents = kept[passes], antecedents[passes]
-            if not len(kept):
-                continue
-            if len(positions) < min(sides.max_consequent, length - 1):
-                pending.append((positions, places[kept], bodies[kept], counts[kept]))
-            consequents = pool.number(level.sets[places[kept, None], list(positions)])
-            is_rule = np.ones(len(kept), bool) if is_free else sides.antecedent[bodies[kept]].all(axis=1)
+                settled = own[:, left[: position - len(chosen)]]
+                kept = np.flatnonzero(
+                    sides.consequent[own[:, position]] & sides.antecedent[settled].all(axis=1)
+                )
+                own, own_counts = own[kept], counts[kept]
+            antecedents = pool.number(own[:, left])
+            kept = np.flatnonzero(reaches((own_counts,), (pool.counts[antecedents],), query.min_confidence))
+            if len(kept) and len(right) < min(sides.max_consequent, length - 1):
+                pending.append((tuple(right), own[kept], own_counts[kept]))
+            if is_restricted:
+                kept = kept[sides.antecedent[own[kept][:, left]].all(axis=1)]
+            rules = antecedents[kept], pool.number(own[:, right][kept]), own_counts[kept]
             if query.min_lift is not None:
-                below = pool.counts[antecedents], pool.counts[consequents]
-                is_rule &= reaches((counts[kept], total), below, query.min_lift)
-            yield antecedents[is_rule], consequents[is_rule], counts[kept][is_rule]
+                below = pool.counts[rules[0]], pool.counts[rules[1]]
+                passes = reaches((rules[2], total), below, query.min_lift)
+                rules = rules[0][passes], rules[1][passes], rules[2][passes]
+            yield rules

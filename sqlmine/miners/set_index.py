@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sqlmine.support.arrays import Array, Ints, run_starts
+from sqlmine.support.arrays import Array, Ints, run_starts, stable_order
 
 
 def set_keys(sets: Ints, n_items: int) -> Array:
@@ -18,10 +18,14 @@ def set_keys(sets: Ints, n_items: int) -> Array:
     return keys
 
 
+def _order(keys: Array) -> Ints:
+    return stable_order(keys) if keys.dtype == np.int64 else np.argsort(keys)
+
+
 def distinct_sets(sets: Ints, n_items: int) -> tuple[Ints, Ints]:
     """The distinct rows in order, and the place among them of each row given."""
     keys = set_keys(sets, n_items)
-    order = np.argsort(keys)
+    order = _order(keys)
     is_first = run_starts(keys[order])
     places = np.empty(len(sets), np.int64)
     places[order] = np.cumsum(is_first) - 1
@@ -33,15 +37,21 @@ class SetIndex:
 
     def __init__(self, sets: Ints, counts: Array, n_items: int) -> None:
         keys = set_keys(sets, n_items)
-        order = np.argsort(keys)
+        order = _order(keys)
         self._keys, self.sets, self.counts = keys[order], sets.take(order, axis=0), counts[order]
         self._n_items = n_items
+        self._place_of_item = None
+        if sets.shape[1] == 1:
+            self._place_of_item = np.full(n_items, -1)
+            self._place_of_item[self._keys] = np.arange(len(sets))
 
     def __len__(self) -> int:
         return len(self.sets)
 
     def find(self, sets: Ints) -> Ints:
         """The place of each row, or -1."""
+        if self._place_of_item is not None:
+            return self._place_of_item[sets[:, 0]]
         if not len(self):
             return np.full(len(sets), -1)
         keys = set_keys(sets, self._n_items)

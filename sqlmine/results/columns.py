@@ -1,17 +1,18 @@
 """The kinds of result column, and the Arrow arrays that hold patterns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import Enum
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from sqlmine.support.arrays import Ints, lists_to_arrow, offsets_of, to_arrow, to_numpy
+from sqlmine.counting.counter import Decoder
+from sqlmine.support.arrays import Array, Ints, lists_to_arrow, to_arrow, to_numpy
 from sqlmine.support.threads import in_threads
 
 # Small enough for a chunk's text to stay under Arrow's 2 GB, and for threads to share the work.
 ITEMS_PER_CHUNK = 1 << 19
+ROWS_PER_CHUNK = 1 << 15
 
 
 class ColumnType(Enum):
@@ -28,6 +29,7 @@ class ColumnType(Enum):
 
 
 Schema = dict[str, ColumnType]
+Columns = dict[str, Array | pa.Array | pa.ChunkedArray]
 
 
 def as_int32(items: pa.Array) -> Ints | None:
@@ -35,15 +37,16 @@ def as_int32(items: pa.Array) -> Ints | None:
     if not pa.types.is_integer(items.type) or not len(items):
         return None
     numbers = to_numpy(items)
-    return numbers.astype(np.int32) if -(2**31) <= int(numbers[0]) and int(numbers[-1]) < 2**31 - 1 else None
+    return numbers.astype(np.int32) if int(numbers[0]) >= -(2**31) and int(numbers[-1]) < 2**31 - 1 else None
 
 
-def decoded_sets(matrices: Sequence[Ints], items: pa.Array, threads: int, is_coded: bool = True) -> pa.ChunkedArray:
-    """A list of items for each row, matrix after matrix. Rows hold codes, or else the items as integers."""
+def decoded_sets(matrices: Sequence[Ints], decode: Decoder, threads: int) -> pa.ChunkedArray:
+    """A list of items for each row of codes, matrix after matrix."""
 
-    def decode(sets: Ints) -> pa.Array:
-        offsets, flat = np.arange(0, sets.size + 1, sets.shape[1], dtype=np.int32), to_arrow(sets.ravel())
-        return lists_to_arrow(offsets, pc.take(items, flat, boundscheck=False) if is_coded else flat.cast(items.type))
+    def lists(sets: Ints) -> pa.Array:
+        return lists_to_arrow(
+            np.arange(0, sets.size + 1, sets.shape[1], dtype=np.int32), decode(sets.ravel())
+        )
 
     chunks = [
         sets[start : start + step]
@@ -51,22 +54,21 @@ def decoded_sets(matrices: Sequence[Ints], items: pa.Array, threads: int, is_cod
         for step in [max(1, ITEMS_PER_CHUNK // sets.shape[1])]
         for start in range(0, len(sets), step)
     ]
-    return pa.chunked_array(in_threads(decode, chunks, threads), pa.list_(items.type))
+    return pa.chunked_array(in_threads(lists, chunks or [np.empty((0, 1), np.int32)], threads))
 
 
-def code_lists(matrices: Sequence[Ints]) -> pa.Array:
-    """One list array of all the rows of codes, matrix after matrix."""
-    lengths = np.repeat([sets.shape[1] for sets in matrices], [len(sets) for sets in matrices])
-    codes = np.concatenate([sets.ravel() for sets in matrices])
-    return lists_to_arrow(offsets_of(lengths), to_arrow(codes))
+def decoded_lists(lists: pa.Array, chosen: Ints, decode: Decoder) -> pa.Array:
+    """The items of some of an array's lists of codes."""
+    taken = lists.take(to_arrow(chosen))
+    return pa.ListArray.from_arrays(taken.offsets, decode(to_numpy(taken.values).astype(np.int32)))
 
 
-def decoded_lists(lists: pa.Array, chosen: Ints, items: pa.Array, threads: int) -> pa.ChunkedArray:
-    """The items of some of the lists of codes."""
+def in_chunks(make: Callable[[Ints], Columns], rows: Ints, threads: int) -> Columns:
+    """Columns for some rows, made a chunk at a time on threads."""
 
-    def decode(start: int) -> pa.Array:
-        taken = lists.take(to_arrow(chosen[start : start + step]))
-        return pa.ListArray.from_arrays(taken.offsets, items.take(taken.values))
+    def as_arrow(start: int) -> dict[str, pa.Array]:
+        made = make(rows[start : start + ROWS_PER_CHUNK])
+        return {name: to_arrow(each) if isinstance(each, np.ndarray) else each for name, each in made.items()}
 
-    step = ITEMS_PER_CHUNK // 8
-    return pa.chunked_array(in_threads(decode, range(0, len(chosen), step), threads), pa.list_(items.type))
+    chunks = in_threads(as_arrow, range(0, max(len(rows), 1), ROWS_PER_CHUNK), threads)
+    return {name: pa.chunked_array([chunk[name] for chunk in chunks]) for name in chunks[0]}

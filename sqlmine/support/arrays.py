@@ -81,6 +81,22 @@ def run_starts(values: Array) -> Flags:
     return starts
 
 
+def stable_order(keys: Ints) -> Ints:
+    """A stable argsort of integers from 0, several times quicker than NumPy's.
+
+    A plain sort is vectorised, so sort each key's leading bits with its position packed below them.
+    """
+    bits = max(1, (len(keys) - 1).bit_length())
+    dropped = max(0, int(keys.max(initial=0)).bit_length() + bits - 63)
+    order = keys.astype(np.int64, copy=False) >> dropped
+    order <<= bits
+    order |= np.arange(len(keys))
+    order.sort()
+    order &= (1 << bits) - 1
+    # What is left is nearly in order, which NumPy's stable sort takes in one pass.
+    return order.take(np.argsort(keys.take(order), kind="stable")) if dropped else order
+
+
 def without_column(matrix: Array, position: int) -> Array:
     """The matrix with one column left out."""
     return np.delete(matrix, position, axis=1)

@@ -9,12 +9,12 @@ import pyarrow as pa
 from sqlmine.counting.counter import Counter
 from sqlmine.counting.itemset_query import ItemsetQuery, Kind, Level, TooMany
 from sqlmine.miners.itemsets import find_itemsets, tiers_for_containing, what_would_fit
-from sqlmine.results.columns import ColumnType, Schema, as_int32, decoded_sets
+from sqlmine.results.columns import Columns, ColumnType, Schema, as_int32, decoded_sets
 from sqlmine.support.arrays import pooled, to_arrow
 from sqlmine.support.errors import Error, counted
 from sqlmine.support.threads import in_threads
 from sqlmine.verbs import checks
-from sqlmine.verbs.job import Columns, Job
+from sqlmine.verbs.job import Job
 from sqlmine.verbs.options import UNLIMITED, Common, Items, MaxLen, MinCount, MinSupport, threshold
 from sqlmine.verbs.verb import verb
 
@@ -52,7 +52,9 @@ def itemsets(
         floors = tuple(counter.tier_starts[:0:-1])
         query = ItemsetQuery(kind, counter.min_count, min_len, max_len or UNLIMITED, job.max_results, floors)
         try:
-            return find_itemsets(counter, query).levels(counter.order if numbers is None else numbers[counter.order])
+            return find_itemsets(counter, query).levels(
+                counter.order if numbers is None else numbers[counter.order]
+            )
         except TooMany:
             condensed = "kind='closed' or 'maximal' gives fewer" if kind == "frequent" else ""
             problem = f"There are more than max_results={job.max_results:,} itemsets"
@@ -68,10 +70,21 @@ def itemsets(
         )
     sets, counts = [level.sets for level in levels], [level.counts for level in levels]
     total, threads = job.counter.total, job.engine.threads
-    return {
-        **job.lists("itemset", lambda items: decoded_sets(sets, items, threads, is_coded=numbers is None)),
+    if numbers is None:
+        lists = job.lists("itemset", lambda decode: decoded_sets(sets, decode, threads))
+    else:
+        item_type = dataset.vocabulary.items.type
+        lists = {"itemset": decoded_sets(sets, lambda items: to_arrow(items).cast(item_type), threads)}
+    return lists | {
         "count": pa.chunked_array(map(to_arrow, counts), pa.int64()),
-        "support": pa.chunked_array(in_threads(lambda each: to_arrow(np.divide(each, total, out=pooled(len(each), np.float64))), counts, threads), pa.float64()),
+        "support": pa.chunked_array(
+            in_threads(
+                lambda each: to_arrow(np.divide(each, total, out=pooled(len(each), np.float64))),
+                counts,
+                threads,
+            ),
+            pa.float64(),
+        ),
     }
 
 

@@ -2,20 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from sqlmine.counting.choice import run_search
-from sqlmine.counting.counter import Counter
+from sqlmine.counting.counter import Counter, Decoder
 from sqlmine.data.dataset import Dataset, Threshold
 from sqlmine.data.shapes import ShapeOptions, read_dataset
 from sqlmine.data.sources import Source
 from sqlmine.engines.duck import Engine
-from sqlmine.support.arrays import Array, Ints
+from sqlmine.results.columns import Columns
+from sqlmine.support.arrays import Ints
 
 Found = TypeVar("Found")
-Columns = dict[str, Array | pa.Array | pa.ChunkedArray]
 
 
 def shape_options(options: dict[str, Any]) -> ShapeOptions:
@@ -56,8 +57,11 @@ class Job:
         """Say why no pattern was found."""
         self.note(f"Nothing found: {reason if self.counter.total else 'the source has no transactions.'}")
 
-    def lists(self, name: str, decode: Callable[[pa.Array], pa.ChunkedArray]) -> Columns:
+    def lists(self, name: str, make: Callable[[Decoder], pa.Array | pa.ChunkedArray]) -> Columns:
         """A column of item lists, and one of their labels if there are any."""
-        vocabulary = self.dataset.vocabulary
-        labels = {} if vocabulary.labels is None else {f"{name}_labels": decode(vocabulary.labels)}
-        return {name: decode(vocabulary.items), **labels}
+        return {name + suffix: make(decoder) for suffix, decoder in self._decoders.items()}
+
+    @cached_property
+    def _decoders(self) -> dict[str, Decoder]:
+        wanted = {"": self.dataset.vocabulary.items, "_labels": self.dataset.vocabulary.labels}
+        return {suffix: self.counter.decoder(items) for suffix, items in wanted.items() if items is not None}

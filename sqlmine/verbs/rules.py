@@ -1,5 +1,6 @@
 """The `rules` verb."""
 
+from functools import partial
 from typing import Annotated, Any, Unpack
 
 import numpy as np
@@ -10,12 +11,12 @@ from sqlmine.data.dataset import Vocabulary
 from sqlmine.measures.interest import MEASURES, RuleCounts
 from sqlmine.miners.generalisations import best_generalisation
 from sqlmine.miners.rules import RuleQuery, Rules, Sides, find_rules
-from sqlmine.results.columns import ColumnType, Schema, code_lists, decoded_lists
-from sqlmine.support.arrays import Flags, Floats, Ints
+from sqlmine.results.columns import Columns, ColumnType, Schema, decoded_lists, in_chunks
+from sqlmine.support.arrays import Flags, Floats, Ints, lists_to_arrow, to_arrow
 from sqlmine.support.errors import counted
 from sqlmine.verbs import checks
 from sqlmine.verbs.itemsets import refuse_explosion
-from sqlmine.verbs.job import Columns, Job
+from sqlmine.verbs.job import Job
 from sqlmine.verbs.options import (
     MAX_RESULTS,
     UNLIMITED,
@@ -78,7 +79,7 @@ def rules(
                 problem, counter, sets, lambda tried: len(find_rules(counter, tried, query).counts)
             )
 
-    found = job.search(sides.tiers(), search).by_falling_lift()
+    found = job.search(sides.tiers(), search)
     pool = found.pool
     if not len(found.counts):
         job.note_nothing(
@@ -86,14 +87,20 @@ def rules(
             if len(pool.levels) > 2
             else f"no two items share {counted(job.counter.min_count, 'transaction')}. Try a lower min_support."
         )
-    lists, threads = code_lists([level.sets for level in pool.levels]), job.engine.threads
-    counts = found.counts, pool.counts[found.antecedents], pool.counts[found.consequents]
-    return {
-        **job.lists("antecedent", lambda items: decoded_lists(lists, found.antecedents, items, threads)),
-        **job.lists("consequent", lambda items: decoded_lists(lists, found.consequents, items, threads)),
-        **measure_columns(*counts, job.counter.total, measures),
-        **({"improvement": _improvement(found)} if "improvement" in (measures or []) else {}),
-    }
+    offsets, codes = pool.as_lists()
+    lists, order = lists_to_arrow(offsets, to_arrow(codes)), found.by_falling_lift()
+
+    def columns(places: Ints) -> Columns:
+        part = found.take(places)
+        counts = part.counts, pool.counts[part.antecedents], pool.counts[part.consequents]
+        return {
+            **job.lists("antecedent", partial(decoded_lists, lists, part.antecedents)),
+            **job.lists("consequent", partial(decoded_lists, lists, part.consequents)),
+            **measure_columns(*counts, job.counter.total, measures),
+        }
+
+    improvement = {"improvement": _improvement(found)[order]} if "improvement" in (measures or []) else {}
+    return in_chunks(columns, order, job.engine.threads) | improvement
 
 
 def allowed_sides(vocabulary: Vocabulary, antecedent: Any, consequent: Any, max_consequent: int) -> Sides:

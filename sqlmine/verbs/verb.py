@@ -16,12 +16,12 @@ from sqlglot import exp
 from sqlmine.data.sources import connection_for, is_file, open_source
 from sqlmine.engines.duck import open_engine
 from sqlmine.engines.trees import text_of
-from sqlmine.results.columns import ColumnType, Schema
+from sqlmine.results.columns import Columns, ColumnType, Schema
 from sqlmine.results.result import Info, Result
 from sqlmine.support.arrays import to_arrow
 from sqlmine.support.errors import Error, suggestion
 from sqlmine.verbs.checks import Option
-from sqlmine.verbs.job import Columns, Job, shape_options
+from sqlmine.verbs.job import Job, shape_options
 from sqlmine.verbs.options import COMMON_DEFAULTS, Common
 
 Options = ParamSpec("Options")

@@ -148,7 +148,12 @@ def grow(
         length = held / count
         row_cost = len(covered) * length * (length + _VISIT_COST)
         pair_count = n_open * (2 * n_kept - n_open)
-        source, rows, codes, child = (offsets, items, weights), covered, recoded, (offsets, items, weights, found)
+        source, rows, codes, child = (
+            (offsets, items, weights),
+            covered,
+            recoded,
+            (offsets, items, weights, found),
+        )
         last_plane, words = plan_planes(weights, covered, count, planes)
         most_entries = n_kept * (min(len(path), n_open) + 1) + 2
         most_words = min(row_cost * _WORDS_PER_ITEM / pair_count - _PAIR_COST, len(pool) / (most_entries + 1))
@@ -172,7 +177,7 @@ def grow(
         if is_dense:
             for kept in range(n_kept):
                 place, weight = kept, counts[at(found[kept])]
-                while 0 < place and kept < n_open and entries[place - 1, 1] < weight:
+                while place > 0 and kept < n_open and entries[place - 1, 1] < weight:
                     for field in range(3):
                         entries[place, field] = entries[place - 1, field]
                     place -= 1

@@ -86,7 +86,8 @@ def intersect_lanes(builder: Any, pool: Any, left: Any, right: Any, target: Any,
     total = cgutils.alloca_once_value(builder, _WORDS(None))
     with cgutils.for_range_slice(builder, words.type(0), words, words.type(WORD_LANES)) as (word, _):
         first, second, shifts = (
-            builder.load(_vector_at(builder, _WORDS, pool, *start, word), align=8) for start in ([left], [right], [])
+            builder.load(_vector_at(builder, _WORDS, pool, *start, word), align=8)
+            for start in ([left], [right], [])
         )
         both = builder.and_(first, second)
         builder.store(both, _vector_at(builder, _WORDS, pool, target, word), align=8)
@@ -97,9 +98,9 @@ def intersect_lanes(builder: Any, pool: Any, left: Any, right: Any, target: Any,
 
 @_instruction(types.none, None, types.int64, None, types.int64)
 def copy_lanes(builder: Any, source: Any, start: Any, target: Any, end: Any) -> None:
-    """Copy ITEM_LANES 32-bit integers from `source[start:]` to `target[end:]`."""
-    lanes = builder.load(_vector_at(builder, _ITEMS, source, start), align=4)
-    builder.store(lanes, _vector_at(builder, _ITEMS, target, end), align=4)
+    """Copy 64 bytes, which are ITEM_LANES items, from `source[start:]` to `target[end:]`."""
+    lanes = builder.load(_vector_at(builder, _ITEMS, source, start), align=1)
+    builder.store(lanes, _vector_at(builder, _ITEMS, target, end), align=1)
 
 
 @_instruction(types.int32, None, types.int64, types.int64, types.int32)

@@ -111,7 +111,9 @@ def expand(
             length = n_fixed + taken
             if length % ITEM_LANES == 0:
                 copy_lanes(rows, padding, rows, taken * stride + length)
-            _insert(rows, taken * stride, (taken + 1) * stride, length, code_of[at(records[at(start + pick)])])
+            _insert(
+                rows, taken * stride, (taken + 1) * stride, length, code_of[at(records[at(start + pick)])]
+            )
             picks[at(taken)] = pick
             taken += 1
             pick += 1

@@ -12,48 +12,6 @@ AHEAD = 6
 
 
 @kernel
-def absorb_lines(
-    baskets: Array, codes: Array, start: int, items: Array, ends: Array, frequency: Array, in_order: bool
-) -> bool:
-    """Copy a batch of codes, each plus one, to `items` from `start`, and count them.
-
-    With `in_order`, also note where each basket ends, or do nothing and return false if the baskets fall.
-    """
-    if in_order:
-        falls = 0
-        for line in range(len(baskets) - 1):
-            falls |= baskets[at(line + 1)] < baskets[line]
-        if falls:
-            return False
-        for line in range(len(baskets)):
-            ends[at(baskets[line])] = start + line + 1
-    for line in range(len(codes)):
-        items[at(start + line)] = codes[line] + 1
-    for line in range(len(codes)):
-        frequency[at(codes[line] + 1)] += 1
-    return True
-
-
-@kernel
-def group_lines(baskets: Array, items: Array, span: int) -> tuple[Array, Array]:
-    """Sort lines by basket. Returns each basket's offset, and the items in that order."""
-    offsets = np.zeros(span + 2, np.int64)
-    for line in range(len(baskets)):
-        offsets[at(baskets[line] + 2)] += 1
-    for basket in range(span):
-        offsets[basket + 2] += offsets[basket + 1]
-    grouped = np.empty(len(items), np.int32)
-    for line in range(len(baskets)):
-        if line + 64 < len(baskets):
-            prefetch(offsets, at(baskets[at(line + 64)] + 1))
-            prefetch(grouped, offsets[at(baskets[at(line + 24)] + 1)])
-        place = offsets[at(baskets[line] + 1)]
-        grouped[at(place)] = items[line]
-        offsets[at(baskets[line] + 1)] = place + 1
-    return offsets[: span + 1], grouped
-
-
-@kernel
 def tally_rows(offsets: Array, items: Array, weights: Array, frequency: Array) -> None:
     """Add each row's weight to the frequency of its items."""
     for row in range(len(weights)):

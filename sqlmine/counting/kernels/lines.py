@@ -1,0 +1,76 @@
+"""Kernels that gather lines into baskets. A code is stored as one more, so that 0 is no item."""
+
+import numpy as np
+
+from sqlmine.counting.kernels.instructions import at
+from sqlmine.counting.kernels.jit import kernel
+from sqlmine.support.arrays import Array
+
+
+@kernel
+def append_in_order(
+    baskets: Array, codes: Array, start: int, items: Array, ends: Array, frequency: Array
+) -> bool:
+    """Copy a batch to `items` from `start`, count its codes, and note where each basket ends.
+
+    Does nothing, and returns false, if the baskets ever fall.
+    """
+    falls = 0
+    for line in range(len(baskets) - 1):
+        falls |= baskets[at(line + 1)] < baskets[line]
+    if falls:
+        return False
+    for line in range(len(codes)):
+        item = codes[line] + 1
+        ends[at(baskets[line])] = start + line + 1
+        items[at(start + line)] = item
+        frequency[at(item)] += 1
+    return True
+
+
+@kernel
+def append_in_parts(
+    baskets: Array,
+    codes: Array,
+    start: int,
+    shift: int,
+    bounds: Array,
+    held: Array,
+    items: Array,
+    frequency: Array,
+) -> None:
+    """Copy a batch to `held` and `items` from `start`, sorted by `basket >> shift`, and count its codes.
+
+    `bounds` comes as zeros, and ends with part p at `bounds[p]:bounds[p + 1]`.
+    """
+    for line in range(len(baskets)):
+        bounds[at((baskets[line] >> shift) + 2)] += 1
+        frequency[at(codes[line] + 1)] += 1
+    bounds[0] = bounds[1] = start
+    for part in range(len(bounds) - 2):
+        bounds[part + 2] += bounds[part + 1]
+    for line in range(len(baskets)):
+        part = at((baskets[line] >> shift) + 1)
+        place = at(bounds[part])
+        held[place], items[place] = baskets[line], codes[line] + 1
+        bounds[part] += 1
+
+
+@kernel
+def group_part(
+    held: Array, items: Array, starts: Array, stops: Array, first: int, start: int, ends: Array, out: Array
+) -> None:
+    """Write the lines in some ranges to `out` from `start`, by basket. `ends` is that of the baskets from `first`."""
+    cursors = np.zeros(len(ends) + 1, np.int64)
+    for piece in range(len(starts)):
+        for line in range(starts[piece], stops[piece]):
+            cursors[at(held[at(line)] - first + 1)] += 1
+    cursors[0] = start
+    for basket in range(len(ends)):
+        cursors[basket + 1] += cursors[basket]
+        ends[basket] = cursors[basket + 1]
+    for piece in range(len(starts)):
+        for line in range(starts[piece], stops[piece]):
+            basket = at(held[at(line)] - first)
+            out[at(cursors[basket])] = items[at(line)]
+            cursors[basket] += 1
