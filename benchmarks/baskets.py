@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 
 import sqlmine
 from benchmarks import peers
-from benchmarks.harness import Comparison, check_equal, data_folder, timed
+from benchmarks.harness import Comparison, check_equal, data_folder, scratch_file, timed
 
 MIN_COUNTS = {
     "chess": 1598,
@@ -23,10 +23,11 @@ MIN_COUNTS = {
 @cache
 def database():
     """A table for each set, and a copy of it with its lines shuffled and text for items."""
-    con = sqlmine.register(duckdb.connect())
+    con = sqlmine.register(duckdb.connect(scratch_file("baskets.duckdb")))
     for name in MIN_COUNTS:
         con.execute(
-            f"""CREATE TABLE "{name}" AS SELECT basket::INTEGER AS basket, unnest(list_sort(list_distinct(items::INTEGER[]))) AS item
+            f"""CREATE TABLE "{name}" AS SELECT basket::INTEGER AS basket,
+                unnest(list_sort(list_distinct(items::INTEGER[]))) AS item
                 FROM (SELECT row_number() OVER () AS basket, items FROM read_baskets($path, sep := ' ')) ORDER BY basket""",
             {"path": str(data_folder() / "baskets" / f"{name}.dat.gz")},
         ).fetchall()
@@ -34,6 +35,7 @@ def database():
             f"""CREATE TABLE "{name} shuffled" AS SELECT basket, 'item-' || item AS item FROM "{name}"
                 ORDER BY hash(hash(basket) + item::HUGEINT)"""
         )
+    con.execute("CHECKPOINT")
     for table in ("chess", '"connect shuffled"'):
         ours(table, con=con, min_support=0.9, counting="kernel")
     return con
@@ -99,6 +101,7 @@ def rules():
     con.execute(
         "CREATE TABLE adult AS SELECT basket_id::INTEGER AS basket, item FROM read_csv($path)", {"path": path}
     ).fetchall()
+    con.execute("CHECKPOINT")
     seconds, found = timed(partial(ours, "adult", sqlmine.rules, min_support=0.01, min_confidence=0.6))
     pyfim, theirs = timed(
         partial(peers.pyfim, con, "adult", 489, "r", conf=60, zmin=2, mode="o", report="abcl")

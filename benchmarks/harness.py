@@ -1,10 +1,13 @@
 """Timing, peak memory and tables."""
 
+import atexit
 import gc
 import multiprocessing
 import os
+import shutil
 import statistics
 import sys
+import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -15,6 +18,13 @@ def data_folder():
     if not folder.is_dir():
         sys.exit("The public data sets are absent: set SQLMINE_DATA to their folder.")
     return folder
+
+
+def scratch_file(name):
+    """A path in a folder that is removed at exit."""
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return str(Path(folder, name))
 
 
 def timed(work, runs=7, seconds=3.0):

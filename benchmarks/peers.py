@@ -1,5 +1,7 @@
 """The itemset peers, each with the quickest export that we found for it. Tables have `basket` and `item`."""
 
+from itertools import pairwise
+
 import numpy as np
 import pyarrow as pa
 
@@ -10,7 +12,7 @@ def exported_lists(con, table):
     flat = (items if names is None else np.array(names.to_pylist(), object)[items]).tolist()
     ends = offsets.tolist()
     # PyFIM leaves out an item that is in every basket unless one basket is empty.
-    return [flat[start:end] for start, end in zip(ends, ends[1:], strict=False)] + [[]]
+    return [flat[start:end] for start, end in pairwise(ends)] + [[]]
 
 
 def exported_csr(con, table):

@@ -15,7 +15,10 @@ class LineBuffer:
     """Lines in basket order are only copied. Others are dealt into parts, and each part is sorted apart."""
 
     def __init__(self, size: int, span: int, frequency: Ints) -> None:
-        self._items, self._ends, self._frequency = pooled(size, np.int32), np.zeros(span, np.int64), frequency
+        self._items, self._frequency = pooled(size, np.int32), frequency
+        self._starts = pooled(span + 1, np.int64)
+        self._starts[:] = 0
+        self._ends = self._starts[1:]
         self._size = self._latest = 0
         self._shift = max(PART_BITS, span.bit_length() - MAX_PARTS_BITS)
         self._baskets = np.empty(0, np.int32)
@@ -51,22 +54,21 @@ class LineBuffer:
             return self._offsets(), self._items
         bounds = np.array(self._bounds).T.copy()
         starts = offsets_of((bounds[1:-1] - bounds[:-2]).sum(axis=1))
-        offsets, out = np.zeros(len(self._ends) + 1, np.int64), pooled(self._size, np.int32)
+        out = pooled(self._size, np.int32)
 
         def group(part: int) -> None:
             first = part << self._shift
-            ends = offsets[first + 1 : first + 1 + (1 << self._shift)]
+            ends = self._ends[first : first + (1 << self._shift)]
             group_part(
                 self._baskets, self._items, bounds[part], bounds[part + 1], first, starts[part], ends, out
             )
 
         in_threads(group, range(len(bounds) - 2), threads)
-        return offsets, out
+        return self._starts, out
 
     def _offsets(self) -> Ints:
-        offsets = np.zeros(len(self._ends) + 1, np.int64)
-        np.maximum.accumulate(self._ends, out=offsets[1:])
-        return offsets
+        # A number that no basket has ends where the basket before it does.
+        return np.maximum.accumulate(self._starts, out=self._starts)
 
     def _leave_order(self) -> None:
         """Make the lines so far the first batch of parts."""

@@ -10,7 +10,7 @@ from sqlmine.counting.kernels.rows import invert, project, tally_rows
 from sqlmine.counting.line_buffer import LineBuffer
 from sqlmine.data.dataset import CodedLines, CodedRows, Dataset
 from sqlmine.engines.duck import Engine
-from sqlmine.support.arrays import Ints, offsets_of, to_numpy
+from sqlmine.support.arrays import Ints, offsets_of, pooled, to_numpy
 from sqlmine.support.threads import in_threads
 
 # Rows are merged a block at a time, so that the hash table stays in the processor's cache.
@@ -72,7 +72,7 @@ def load_transactions(engine: Engine, dataset: Dataset, rank: Callable[[Ints, In
 
 def _class_totals(rows: Transactions, classes: int) -> Ints:
     if classes == 1:
-        return rows.weights.sum(keepdims=True)
+        return np.array([rows.weights.sum()])
     # The sum of all weights is below 2^53, so doubles add them exactly.
     return np.bincount(rows.classes, rows.weights, classes).astype(np.int64)
 
@@ -100,7 +100,7 @@ def _read_lines(engine: Engine, dataset: Dataset, coded: CodedLines, frequency: 
     for batch in engine.batches("indexing the lines", coded.lines):
         lines.append(to_numpy(batch["basket"]), to_numpy(batch["code"]))
     offsets, items = lines.grouped(engine.threads)
-    weights = (offsets[1:] > offsets[:-1]).astype(np.int64)
+    weights = np.greater(offsets[1:], offsets[:-1], out=pooled(coded.span, np.int64))
     classes = np.zeros(coded.span if dataset.classes > 1 else 0, np.int32)
     if coded.baskets:
         for batch in engine.batches("fetching the baskets' weights", coded.baskets):

@@ -148,7 +148,8 @@ def table_named(name: str) -> exp.Table:
         parts = table.parts
         if table.alias or not parts or not all(isinstance(part, exp.Identifier) for part in parts):
             return exp.table_(name, quoted=True)
-        return exp.table_(*[part.name for part in reversed(parts[-3:])], quoted=True)
+        catalog, schema, last = [None, None, *(part.name for part in parts)][-3:]
+        return exp.table_(last or name, schema, catalog, quoted=True)
     except sqlglot.errors.SqlglotError:
         return exp.table_(name, quoted=True)
 

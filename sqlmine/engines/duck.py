@@ -83,7 +83,7 @@ class Engine:
         table = self._scratch(name)
         self._cleanup.callback(self._quietly, f"DROP TABLE IF EXISTS {text_of(table)}")
         temporary = exp.Properties(expressions=[exp.TemporaryProperty()])
-        create = exp.Create(this=table.copy(), kind="TABLE", expression=query.copy(), properties=temporary)
+        create = exp.Create(this=table.copy(), kind="TABLE", expression=query, properties=temporary)
         with self._running(step, create) as text:
             return table, self.con.execute(text).fetchall()[0][0]
 
@@ -129,7 +129,7 @@ class Engine:
     def _running(self, step: str, query: Tree) -> Iterator[str]:
         self.progress.show(step)
         started = time.perf_counter()
-        text = text_of(query)
+        text = text_of(query, is_last_use=True)
         self._is_running = True
         try:
             yield text

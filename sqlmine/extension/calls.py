@@ -92,7 +92,8 @@ class Calls:
         """Begin a call. Its ticket is negative if the statement has to send its rows."""
         # A statement that failed, or was stopped, never finished its calls.
         for ticket, abandoned in list(self._running.items()):
-            if abandoned.query_id != query_id and self._running.pop(ticket, None):
+            if abandoned.query_id != query_id:
+                self._running.pop(ticket, None)
                 abandoned.cursor.close()
         running, ticket = _Call(self._cursor(), call, query_id), next(self._tickets)
         if expected is not None and not running.sees(expected):

@@ -33,7 +33,7 @@ def register(con: Connection | None = None) -> Connection:
         # them, so each connection has its own.
         calls = Calls(con, secrets.token_hex(4))
 
-        def add(function: Callable[..., Any], takes: list[str] | None, gives: str, **how: Any) -> Tree:
+        def add(function: Callable[..., Any], takes: Any, gives: str, **how: Any) -> Tree:
             name = f"sqlmine_{function.__name__}_{calls.suffix}"
             con.create_function(name, function, takes, gives, **how)
             return exp.Anonymous(this=name)

@@ -13,7 +13,7 @@ Factors = tuple[Ints | int, ...]
 
 def compare(left: Factors, right: Factors) -> Ints:
     """The sign of the product of `left` minus that of `right`. No factor may be negative."""
-    first, second = (reduce(_times, side, 1.0) for side in (left, right))
+    first, second = (np.asarray(reduce(_times, side, 1.0)) for side in (left, right))
     signs: Ints = (first > second).astype(np.int8) - (first < second)
     # Doubles hold products below 2^53 exactly. Close calls above that go to Python's integers.
     if np.max(first, initial=0) >= 2.0**53:

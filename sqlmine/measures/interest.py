@@ -25,7 +25,8 @@ class RuleCounts:
     def of(cls, both: Array, antecedent: Array, consequent: Array | int, total: int) -> "RuleCounts":
         """From integers. Products of counts would overflow those."""
         counts = (np.asarray(each, np.float64) for each in (both, antecedent, consequent))
-        return cls(*np.broadcast_arrays(*counts), float(total))  # type: ignore[call-arg]
+        together, left, right = np.broadcast_arrays(*counts)
+        return cls(together, left, right, float(total))
 
     @property
     def cells(self) -> tuple[Floats, Floats, Floats, Floats]:
@@ -133,7 +134,7 @@ def imbalance(c: RuleCounts) -> Floats:
 
 @measure
 def max_confidence(c: RuleCounts) -> Floats:
-    return c.both / np.minimum(c.antecedent, c.consequent)
+    return np.asarray(c.both / np.minimum(c.antecedent, c.consequent))
 
 
 @measure

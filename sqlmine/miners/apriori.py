@@ -35,7 +35,7 @@ class Frontier:
 
     def first_siblings(self) -> Ints:
         is_first = run_starts(self.parents)
-        return np.flatnonzero(is_first)[np.cumsum(is_first) - 1]
+        return np.flatnonzero(is_first).take(np.cumsum(is_first) - 1)
 
     def extended(self, parents: Ints, siblings: Ints) -> Ints:
         """Each of some sets, with the last item of a sibling added."""
@@ -98,8 +98,8 @@ class LevelwiseSearch:
         query = self._query
         if frontier.sets.shape[1] == 1:
             parents, siblings, counts = frequent_pairs(self._counter, frontier, query)
-            kept = is_open[parents]
-            yield parents[kept], siblings[kept], counts[kept]
+            grows = is_open[parents]
+            yield parents[grows], siblings[grows], counts[grows]
             return
         firsts = frontier.first_siblings()
         sizes = np.where(is_open, np.arange(len(firsts)) - firsts, 0)
@@ -113,8 +113,8 @@ class LevelwiseSearch:
             for position in tested:
                 kept = kept[index.find(without_column(sets[kept], position)) >= 0]
             counts = self._counter.count(sets[kept]).sum(axis=1)
-            kept, counts = kept[counts >= query.min_count], counts[counts >= query.min_count]
-            yield parents[kept], siblings[kept], counts
+            is_frequent = counts >= query.min_count
+            yield parents[kept[is_frequent]], siblings[kept[is_frequent]], counts[is_frequent]
 
     def _counts_of(self, sets: Ints, index: SetIndex) -> Ints:
         places = index.find(sets)

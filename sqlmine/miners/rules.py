@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 
@@ -65,7 +66,7 @@ class SetPool:
 
     def number(self, sets: Ints) -> Ints:
         """The number of each set. All must be in the pool."""
-        return self.levels[sets.shape[1]].find(sets) + self.starts[sets.shape[1]]
+        return self.levels[sets.shape[1]].find(sets) + int(self.starts[sets.shape[1]])
 
     def as_lists(self) -> tuple[Ints, Ints]:
         """Where each set starts, and the codes of all of them end to end."""
@@ -114,7 +115,7 @@ class Rules:
         lifts *= sizes.take(right)
         np.divide(self.counts, lifts, out=lifts)
         # Sets are numbered by length, so with single consequents their numbers are the whole tie order.
-        ties = left * (int(right.max(initial=0)) + 1) + right
+        ties = left.astype(np.int64) * (int(right.max(initial=0)) + 1) + right
         if pool.lengths[right.max(initial=0)] > 1:
             ties += (pool.lengths[left] + pool.lengths[right]) * (int(ties.max()) + 1)
         order = stable_order(ties)
@@ -130,14 +131,16 @@ def find_rules(counter: Counter, sets: ItemsetQuery, query: RuleQuery) -> Rules:
         levels = _with_antecedents(counter, levels, query.sides.consequent)
     pool = SetPool(levels, counter.total, len(counter.rank_of))
     limit = ItemsetQuery("frequent", 1, 1, 1, query.max_results, deadline=sets.deadline)
-    parts = [(np.empty(0, np.int64),) * 3]
+    parts: list[tuple[Ints, Ints, Ints]] = [
+        (np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.int64))
+    ]
     found, lock = 0, threading.Lock()
 
     def split(batch: tuple[Ints, Ints]) -> None:
         nonlocal found
         for part in _split(pool, *batch, query, counter.total):
             with lock:
-                parts.append(part)
+                parts.append((part[0].astype(np.int32), part[1].astype(np.int32), part[2]))
                 found += len(part[0])
             counter.engine.progress.show(f"making rules: {found:,} so far")
             check_size(limit, found)
@@ -154,7 +157,7 @@ def find_rules(counter: Counter, sets: ItemsetQuery, query: RuleQuery) -> Rules:
 def _with_antecedents(counter: Counter, levels: list[Level], is_consequent: Flags) -> list[Level]:
     """Add the sets that the search skipped for having no consequent, but that rules have as antecedents."""
     completed = levels[-1:]
-    for shorter, longer in reversed(list(zip(levels, levels[1:], strict=False))):
+    for shorter, longer in reversed(list(pairwise(levels))):
         marks = is_consequent[longer.sets]
         has_one = marks.sum(axis=1) == 1
         bodies = longer.sets[has_one][~marks[has_one]].reshape(-1, shorter.sets.shape[1])

@@ -1,7 +1,8 @@
 """The `itemsets` verb."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, NoReturn, Unpack, get_args
+from contextlib import suppress
+from typing import Annotated, Any, Unpack, get_args
 
 import numpy as np
 import pyarrow as pa
@@ -51,16 +52,13 @@ def itemsets(
     def search(counter: Counter) -> list[Level]:
         floors = tuple(counter.tier_starts[:0:-1])
         query = ItemsetQuery(kind, counter.min_count, min_len, max_len or UNLIMITED, job.max_results, floors)
-        try:
+        with suppress(TooMany):
             return find_itemsets(counter, query).levels(
                 counter.order if numbers is None else numbers[counter.order]
             )
-        except TooMany:
-            condensed = "kind='closed' or 'maximal' gives fewer" if kind == "frequent" else ""
-            problem = f"There are more than max_results={job.max_results:,} itemsets"
-            refuse_explosion(
-                problem, counter, query, lambda tried: find_itemsets(counter, tried).found, condensed
-            )
+        condensed = "kind='closed' or 'maximal' gives fewer" if kind == "frequent" else ""
+        problem = f"There are more than max_results={job.max_results:,} itemsets"
+        raise explosion(problem, counter, query, lambda tried: find_itemsets(counter, tried).found, condensed)
 
     levels = job.search(tiers, search)
     if not levels:
@@ -88,10 +86,10 @@ def itemsets(
     }
 
 
-def refuse_explosion(
+def explosion(
     problem: str, counter: Counter, query: ItemsetQuery, size: Callable[[ItemsetQuery], int], other: str = ""
-) -> NoReturn:
-    """Refuse a search that has too many results, and name the options that were seen to fit."""
+) -> Error:
+    """The refusal of a search that has too many results. It names the options that were seen to fit."""
     advice = what_would_fit(counter, query, size) or ["raise min_support, or set max_len"]
     remedies = "; ".join(filter(None, [*advice, other]))
-    raise Error(f"{problem} at a count of {query.min_count:,}. To fit: {remedies}.") from None
+    return Error(f"{problem} at a count of {query.min_count:,}. To fit: {remedies}.")

@@ -1,5 +1,6 @@
 """The `rules` verb."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Annotated, Any, Unpack
 
@@ -15,7 +16,7 @@ from sqlmine.results.columns import Columns, ColumnType, Schema, decoded_lists, 
 from sqlmine.support.arrays import Flags, Floats, Ints, lists_to_arrow, to_arrow
 from sqlmine.support.errors import counted
 from sqlmine.verbs import checks
-from sqlmine.verbs.itemsets import refuse_explosion
+from sqlmine.verbs.itemsets import explosion
 from sqlmine.verbs.job import Job
 from sqlmine.verbs.options import (
     MAX_RESULTS,
@@ -71,13 +72,10 @@ def rules(
 
     def search(counter: Counter) -> Rules:
         sets = sides.itemset_query(counter, max_len or UNLIMITED, most_sets)
-        try:
+        with suppress(TooMany):
             return find_rules(counter, sets, query)
-        except TooMany:
-            problem = f"There are more than max_results={job.max_results:,} rules, or {most_sets:,} itemsets behind them,"
-            refuse_explosion(
-                problem, counter, sets, lambda tried: len(find_rules(counter, tried, query).counts)
-            )
+        problem = f"There are more than max_results={job.max_results:,} rules, or {most_sets:,} itemsets behind them,"
+        raise explosion(problem, counter, sets, lambda tried: len(find_rules(counter, tried, query).counts))
 
     found = job.search(sides.tiers(), search)
     pool = found.pool
@@ -125,7 +123,7 @@ def measure_columns(both: Ints, antecedent: Ints, consequent: Ints, total: int, 
 
 def _improvement(found: Rules) -> Floats:
     pool = found.pool
-    gain = found.counts / pool.counts[found.antecedents]
+    gain: Floats = found.counts / pool.counts[found.antecedents]
     for places, antecedents, consequents in found.by_shape():
         gain[places] -= np.divide(*best_generalisation(antecedents, consequents, pool.count, pool.n_items))
     return gain

@@ -85,7 +85,9 @@ class Verb:
 
         def transactions() -> duckdb.DuckDBPyRelation:
             query = text_of(make_query(exp.table_("sqlmine_source")))
-            return opened.relation(connection).query("sqlmine_source", query)
+            return typing.cast(
+                duckdb.DuckDBPyRelation, opened.relation(connection).query("sqlmine_source", query)
+            )
 
         info = Info(
             self.name, job.counter.total, dataset.shape, job.counter.name, options,
@@ -131,7 +133,7 @@ def verb(
             return spec.run(source, con, options)
 
         _document(public, spec)
-        return public
+        return typing.cast(Callable[Concatenate[Any, Options], Result], public)
 
     return register
 

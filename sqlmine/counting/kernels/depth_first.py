@@ -11,7 +11,7 @@ counted, so a set is judged on the spot, with no store of earlier ones.
 import numpy as np
 
 from sqlmine.counting.kernels.eclat import eclat, fill_bitmaps, is_worth_growing, plan_planes
-from sqlmine.counting.kernels.instructions import at
+from sqlmine.counting.kernels.instructions import at, int64
 from sqlmine.counting.kernels.jit import kernel
 from sqlmine.counting.kernels.records import (
     FIXED_DEPTH,
@@ -110,8 +110,8 @@ def grow(
 
         for place in range(n_found):
             mark(found[place], bits, summary)
-        drain(bits, summary, found, np.int64(0))
-        child_free, n_open, n_kept, is_new = n_free, np.int64(0), np.int64(0), True
+        drain(bits, summary, found, int64(0))
+        child_free, n_open, n_kept, is_new = n_free, int64(0), int64(0), True
         for place in range(n_found):
             other = found[place]
             if other == item:
@@ -143,7 +143,7 @@ def grow(
         for place in range(n_kept):
             recoded[at(found[place])] = place
             held += counts[at(found[place])]
-        limit = np.int64(found[n_kept - 1] + 1)
+        limit = int64(found[n_kept - 1] + 1)
         # Bitmaps cost a fixed time for each pair of items, and rows cost time for each pair that occurs.
         length = held / count
         row_cost = len(covered) * length * (length + _VISIT_COST)
@@ -161,7 +161,7 @@ def grow(
             most_words = 0
         if words > min(most_words, _MERGE_FROM):
             child = project(offsets, items, weights, recoded[:0], covered, recoded, limit, n_kept, lines)
-            source, rows, codes, limit = child[:3], numbers[: len(child[2])], numbers, np.int64(n_kept)
+            source, rows, codes, limit = child[:3], numbers[: len(child[2])], numbers, int64(n_kept)
             total = 0
             for row in range(len(rows)):
                 total += child[2][row]
@@ -198,7 +198,7 @@ def grow(
             child_starts, child_holders = invert(child[0], child[1], n_open)
             grow(
                 child[0], child[1], child[2], child_starts, child_holders, child_labels,
-                np.int64(0), n_open, depth + 1, child_free,
+                int64(0), n_open, depth + 1, child_free,
                 bounds, numbers, path, free, pool, entries, frames, state, tally, out,
             )  # fmt: skip
     return 0

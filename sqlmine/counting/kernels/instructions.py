@@ -6,6 +6,7 @@ Left to itself, LLVM vectorises for long loops. Ours are a few vectors long, so 
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
@@ -17,6 +18,9 @@ _ITEMS = ir.VectorType(ir.IntType(32), ITEM_LANES)
 _WORDS = ir.VectorType(ir.IntType(64), WORD_LANES)
 
 Instruction = Callable[..., int]
+
+int64: Instruction = np.int64  # type: ignore[assignment]
+"""Widens an integer. Numba would else compile a function again for a constant or a narrower argument."""
 
 
 def _instruction(result: Any, *kinds: Any) -> Callable[[Callable[..., Any]], Instruction]:

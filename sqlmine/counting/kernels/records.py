@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sqlmine.counting.kernels.instructions import ITEM_LANES, at, copy_lanes, insert_lanes
+from sqlmine.counting.kernels.instructions import ITEM_LANES, at, copy_lanes, insert_lanes, int64
 from sqlmine.counting.kernels.jit import helper, kernel
 from sqlmine.support.arrays import Array
 
@@ -32,7 +32,7 @@ def emit(
         ways = ways * (optional - extra) / (extra + 1)
     if found == 0:
         return
-    state[FOUND] += np.int64(min(found, 2.0**60) + 0.5)
+    state[FOUND] += int64(min(found, 2.0**60) + 0.5)
     if state[FOUND] > state[MAX_RESULTS]:
         state[STOP] = 1
     start = state[WRITTEN]
@@ -50,10 +50,12 @@ def emit(
 
 
 @helper
-def _insert(rows: Array, source: int, target: int, length: int, code: int) -> None:
-    """Copy a sorted and padded row of this length, with one more code in its place."""
+def _insert(rows: Array, stride: int, length: int, code: int) -> None:
+    """Make row `length + 1` from row `length` and one more code. Row 0 is all padding."""
+    if length % ITEM_LANES == 0:
+        copy_lanes(rows, 0, rows, length * stride + length)
     for chunk in range(0, length + 1, ITEM_LANES):
-        code = insert_lanes(rows, source + chunk, target + chunk, code)
+        code = insert_lanes(rows, length * stride + chunk, (length + 1) * stride + chunk, code)
 
 
 @kernel
@@ -69,22 +71,26 @@ def expand(
     counts: Array,
 ) -> None:
     """Write out the sets that records stand for, as sorted codes, at the cursors for their lengths."""
-    # Row t is the fixed items and t optional ones. Padding sorts last, and lets rows move in whole lanes.
+    # Row n holds the first n items of the set, sorted. Padding sorts last, and lets rows move in whole lanes.
     stride = (max_len // ITEM_LANES + 1) * ITEM_LANES
-    rows = np.empty((max_len + 2) * stride, np.int32)
-    padding = len(rows) - stride
-    for place in range(stride):
-        rows[padding + place] = 2**31 - 1
+    rows = np.empty((max_len + 1) * stride, np.int32)
+    for place in range(ITEM_LANES):
+        rows[place] = 2**31 - 1
     picks = np.empty(max_len + 1, np.int64)
-    start = 0
+    start = earlier = n_earlier = 0
     while start < len(records):
-        count = (np.int64(records[at(start)]) << 31) + records[at(start + 1)]
-        n_fixed, n_optional = np.int64(records[at(start + 2)]), np.int64(records[at(start + 3)])
+        count = (int64(records[at(start)]) << 31) + records[at(start + 1)]
+        n_fixed, n_optional = int64(records[at(start + 2)]), int64(records[at(start + 3)])
         start += RECORD_HEAD
-        for chunk in range(0, n_fixed + 1, ITEM_LANES):
-            copy_lanes(rows, padding, rows, chunk)
-        for length in range(n_fixed):
-            _insert(rows, np.int64(0), np.int64(0), length, code_of[at(records[at(start + length)])])
+        # A record mostly starts as the one before it did.
+        shared = 0
+        while (
+            shared < min(n_fixed, n_earlier) and records[at(start + shared)] == records[at(earlier + shared)]
+        ):
+            shared += 1
+        for length in range(shared, n_fixed):
+            _insert(rows, stride, length, code_of[at(records[at(start + length)])])
+        earlier, n_earlier = start, n_fixed
         start += n_fixed
         taken, pick = 0, 0
         while True:
@@ -93,10 +99,10 @@ def expand(
                 cursor = item_cursors[at(length)]
                 if cursor + length + ITEM_LANES <= item_ends[at(length)]:
                     for chunk in range(0, length, ITEM_LANES):
-                        copy_lanes(rows, taken * stride + chunk, out, cursor + chunk)
+                        copy_lanes(rows, length * stride + chunk, out, cursor + chunk)
                 else:
                     for step in range(length):
-                        out[at(cursor + step)] = rows[at(taken * stride + step)]
+                        out[at(cursor + step)] = rows[at(length * stride + step)]
                 item_cursors[at(length)] = cursor + length
                 counts[at(count_cursors[at(length)])] = count
                 count_cursors[at(length)] += 1
@@ -108,12 +114,7 @@ def expand(
                 pick = picks[at(taken)] + 1
             if pick == n_optional:
                 break
-            length = n_fixed + taken
-            if length % ITEM_LANES == 0:
-                copy_lanes(rows, padding, rows, taken * stride + length)
-            _insert(
-                rows, taken * stride, (taken + 1) * stride, length, code_of[at(records[at(start + pick)])]
-            )
+            _insert(rows, stride, n_fixed + taken, code_of[at(records[at(start + pick)])])
             picks[at(taken)] = pick
             taken += 1
             pick += 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sqlmine.counting.kernels.instructions import at, lowest_bit, popcount, prefetch
+from sqlmine.counting.kernels.instructions import at, int64, lowest_bit, popcount, prefetch
 from sqlmine.counting.kernels.jit import helper, kernel
 from sqlmine.support.arrays import Array
 
@@ -88,21 +88,21 @@ def project(
     for step in range(len(rows)):
         row = at(rows[step])
         place, stop = offsets[row], offsets[row + at(1)]
-        common, n_rare = np.int64(0), np.int64(0)
+        common, n_rare = int64(0), int64(0)
         if limit >= 0:
             look_ahead(offsets, items, weights, rows, step)
             while place < stop and items[at(place)] < limit:
-                item = np.int64(recoded[at(items[at(place)])])
+                item = int64(recoded[at(items[at(place)])])
                 common |= 1 << (min(item, 63) & 63)
                 rare[at(n_rare)] = item
                 n_rare += item >= 63
                 place += 1
         elif n_new <= 63:
             for line in range(place, stop):
-                common |= 1 << (np.int64(recoded[at(items[at(line)])]) & 63)
+                common |= 1 << (int64(recoded[at(items[at(line)])]) & 63)
         else:
             for line in range(place, stop):
-                item = np.int64(recoded[at(items[at(line)])])
+                item = int64(recoded[at(items[at(line)])])
                 common |= 1 << (min(item, 63) & 63)
                 mark(max(item, 62), bits, summary)
             bits[0] &= ~(1 << 62)
