@@ -10,7 +10,7 @@ import pyarrow as pa
 from sqlmine.counting.itemset_query import FinishedSearch, ItemsetQuery
 from sqlmine.data.dataset import Dataset
 from sqlmine.engines.duck import Engine
-from sqlmine.support.arrays import Ints, to_arrow
+from sqlmine.support.arrays import Flags, Floats, Ints, to_arrow
 
 Decoder = Callable[[Ints], pa.Array]
 
@@ -30,6 +30,8 @@ class Counter(ABC):
     """The code of each rank."""
     rank_of: Ints
     """The rank of each code, or -1."""
+    occurs: Flags
+    """For each code, whether any transaction has it."""
     tier_starts: list[int]
     """The first rank of each tier."""
 
@@ -38,7 +40,7 @@ class Counter(ABC):
 
     def _rank(self, totals: Ints, frequency: Ints) -> Ints:
         """Settle the ranks, given at least the count of each code. Returns `rank_of`."""
-        self.totals = totals
+        self.totals, self.occurs = totals, frequency > 0
         self.min_count = self.dataset.threshold.for_total(self.total)
         tiers = [tier[frequency[tier] >= self.min_count] for tier in self._tiers]
         ranked = [tier[np.argsort(-frequency[tier], kind="stable")] for tier in tiers]
@@ -74,6 +76,17 @@ class Counter(ABC):
     def decoder(self, items: pa.Array) -> Decoder:
         """A function from a flat array of codes to their items, as quick as this spelling can make it."""
         return lambda codes: items.take(to_arrow(codes))
+
+    @abstractmethod
+    def sums(self, sets: Ints) -> Floats:
+        """For each set, the sum of its transactions' values in each class, and then that of their squares."""
+
+    @abstractmethod
+    def define(self, owners: Ints, terms: Ints) -> Ints:
+        """Make new items, and return their ranks. Item i is the OR of the rows of `terms` whose owner is i.
+
+        A row is the AND of its ranks, in which `~rank` stands for the item's absence. Owners rise from 0.
+        """
 
     @abstractmethod
     def _count(self, sets: Ints) -> Ints: ...

@@ -14,7 +14,7 @@ from sqlmine.counting.kernels.text import COPY_BYTES, copy_text, measure_text
 from sqlmine.counting.transactions import load_transactions
 from sqlmine.data.dataset import Dataset
 from sqlmine.engines.duck import Engine
-from sqlmine.support.arrays import Ints, pooled
+from sqlmine.support.arrays import Floats, Ints, pooled
 
 
 class KernelCounter(Counter):
@@ -52,6 +52,13 @@ class KernelCounter(Counter):
             return pa.StringArray.from_buffers(len(codes), pa.py_buffer(ends), pa.py_buffer(out))
 
         return decode
+
+    def sums(self, sets: Ints) -> Floats:
+        self.engine.progress.show(f"adding up {len(sets):,} sets of {sets.shape[1]}")
+        return self._bitmaps.sums(sets)
+
+    def define(self, owners: Ints, terms: Ints) -> Ints:
+        return self._bitmaps.define(owners, terms)
 
     def _count(self, sets: Ints) -> Ints:
         self.engine.progress.show(f"counting {len(sets):,} sets of {sets.shape[1]}")

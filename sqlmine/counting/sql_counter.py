@@ -4,20 +4,16 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
 
 from sqlmine.counting.counter import Counter
+from sqlmine.counting.sql_bitmaps import Layout, SqlBitmaps
 from sqlmine.data.dataset import CodedLines, CodedRows, Dataset
 from sqlmine.engines.duck import Engine
-from sqlmine.engines.trees import Tree, column, named, sql
-from sqlmine.support.arrays import Ints, run_starts, to_arrow, to_numpy
-
-# A row of the bitmap table holds this many words of one item, where the data is dense enough.
-DENSE_LANES = 8
-SETS_PER_QUERY = 1 << 18
+from sqlmine.engines.trees import Tree, sql
+from sqlmine.support.arrays import Floats, Ints, int_table, to_numpy
 
 # Rough costs in seconds, used only to choose between the spellings.
-_PER_LINE, _PER_PAIR, _PER_JOINED_ROW, _PER_SET = 1e-7, 1e-8, 2e-8, 5e-7
+_PER_LINE, _PER_PAIR, _PER_JOINED_ROW, _PER_SET, _PER_ADDED_ROW = 1e-7, 1e-8, 2e-8, 5e-7, 5e-9
 
 
 class OverBudget(Exception):
@@ -49,24 +45,21 @@ class SqlCounter(Counter):
         self._rank(totals, frequency)
         order = self.order
         query = sql(
-            """SELECT row_number() OVER () AS id, items, class, CAST(sum(weight) AS BIGINT) AS weight FROM (
-                   SELECT list_sort(list_distinct(list(r.item))) AS items, min(class) AS class, min(weight) AS weight
-                   FROM $lines AS l JOIN $ranks AS r ON r.code = l.code GROUP BY l.basket)
-               GROUP BY items, class""",
+            """SELECT row_number() OVER () AS id, items, class, value, CAST(sum(weight) AS BIGINT) AS weight FROM (
+                   SELECT list_sort(list_distinct(list(r.item))) AS items, min(class) AS class,
+                          min(value) AS value, min(weight) AS weight
+                   FROM $lines AS l LEFT JOIN $ranks AS r ON r.code = l.code GROUP BY l.basket)
+               GROUP BY items, class, value""",
             lines=lines,
-            ranks=engine.share("ranks", _table({"code": order, "item": np.arange(len(order))})),
+            ranks=engine.share("ranks", int_table({"code": order, "item": np.arange(len(order))})),
         )
         self._rows, self._n_rows = engine.store("merging equal transactions", "rows", query)
         query = sql(
             "SELECT max(weight), sum(len(items)), sum(len(items) * len(items)) // 2 FROM $rows",
             rows=self._rows,
         )
-        heaviest, self._n_lines, self._n_pairs = (
-            each or 1 for each in engine.rows("sizing the index", query)[0]
-        )
-        self._planes = heaviest.bit_length()
-        is_dense = self._n_lines * 32 > self._n_rows * len(order)
-        self._lanes = [f"bits{lane}" for lane in range(DENSE_LANES if is_dense and self._n_rows > 256 else 1)]
+        [sizes] = engine.rows("sizing the index", query)
+        self._heaviest, self._n_lines, self._n_pairs = (each or 1 for each in sizes)
 
     def pairs(self, min_count: int, lowest: int = 0) -> tuple[Ints, Ints]:
         self._spend(self._n_pairs * _PER_PAIR)
@@ -81,76 +74,33 @@ class SqlCounter(Counter):
         found = self.engine.table("counting pairs", query)
         return np.column_stack([to_numpy(found["high"]), to_numpy(found["low"])]), to_numpy(found["count"])
 
+    def sums(self, sets: Ints) -> Floats:
+        self._spend(len(sets) * self._n_rows * _PER_ADDED_ROW)
+        return self._bitmaps.sums(sets)
+
+    def define(self, owners: Ints, terms: Ints) -> Ints:
+        return self._bitmaps.define(owners, terms)
+
     def _count(self, sets: Ints) -> Ints:
-        counts = np.zeros((len(sets), self.dataset.classes), np.int64)
-        if sets.shape[1] == 1:
-            query = sql(
-                "SELECT item AS id, class, CAST(sum(weight) AS BIGINT) AS count FROM $lines GROUP BY item, class",
-                lines=self._lines,
-            )
-            singles = np.zeros((len(self.order), self.dataset.classes), np.int64)
-            self._fill(singles, "counting single items", query)
-            return singles[sets[:, 0]]
-        blocks = self._n_rows / 64 / len(self._lanes) + self._planes
-        rarest = np.minimum(self.item_counts.sum(axis=1)[sets[:, 0]], blocks)
-        self._spend(rarest.sum() * _PER_JOINED_ROW * (1 + len(self._lanes) / 4) + len(sets) * _PER_SET)
-        for start in range(0, len(sets), SETS_PER_QUERY):
-            self._count_batch(sets[start : start + SETS_PER_QUERY], counts[start : start + SETS_PER_QUERY])
+        if sets.shape[1] == 1 and sets.max() < len(self.order):
+            return self._single_counts[sets[:, 0]]
+        blocks = np.full(max(sets.max() + 1, len(self.order)), self._bitmaps.blocks)
+        np.minimum(blocks[: len(self.order)], self._single_counts.sum(axis=1), out=blocks[: len(self.order)])
+        self._spend(
+            blocks[sets[:, 0]].sum() * _PER_JOINED_ROW * (1 + self._bitmaps.lanes / 4) + len(sets) * _PER_SET
+        )
+        return self._bitmaps.count(sets)
+
+    @cached_property
+    def _single_counts(self) -> Ints:
+        query = sql(
+            "SELECT item, class, CAST(sum(weight) AS BIGINT) AS count FROM $lines GROUP BY item, class",
+            lines=self._lines,
+        )
+        found = self.engine.table("counting single items", query)
+        counts = np.zeros((len(self.order), self.dataset.classes), np.int64)
+        counts[to_numpy(found["item"]), to_numpy(found["class"])] = to_numpy(found["count"])
         return counts
-
-    def _count_batch(self, sets: Ints, counts: Ints) -> None:
-        length = sets.shape[1]
-        is_new = run_starts(sets[:, :-1])
-        names = [f"item{position}" for position in range(length - 1)]
-        prefixes = _table(
-            {"prefix": np.arange(is_new.sum()), **dict(zip(names, sets[is_new, :-1].T, strict=True))}
-        )
-        candidates = _table(
-            {"id": np.arange(len(sets)), "prefix": np.cumsum(is_new) - 1, "item": sets[:, -1]}
-        )
-        with (
-            self.engine.sharing("prefixes", prefixes) as shared,
-            self.engine.sharing("sets", candidates) as last,
-        ):
-            covers = sql(
-                "SELECT p.*, b.block, $lanes FROM $prefixes AS p JOIN $bitmaps AS b ON b.item = p.item0",
-                lanes=[column(lane, "b") for lane in self._lanes],
-                prefixes=shared,
-                bitmaps=self._bitmaps,
-            )
-            for name in names[1:]:
-                covers = sql(
-                    """SELECT c.prefix, $items, c.block, $both FROM $covers AS c
-                       JOIN $bitmaps AS b ON b.cell = c.block + $item""",
-                    items=[column(each, "c") for each in names],
-                    both=[named(bits, lane) for bits, lane in zip(self._both(), self._lanes, strict=True)],
-                    covers=covers,
-                    bitmaps=self._bitmaps,
-                    item=column(name, "c"),
-                )
-            query = sql(
-                """WITH covers AS MATERIALIZED (SELECT * FROM $covers WHERE $has_rows <> 0)
-                   SELECT s.id, b.class, CAST(sum($bits * b.weight) AS BIGINT) AS count
-                   FROM covers AS c JOIN $sets AS s ON s.prefix = c.prefix
-                   JOIN $bitmaps AS b ON b.cell = c.block + s.item GROUP BY s.id, b.class""",
-                covers=covers,
-                has_rows=_fold("$left | $right", [column(lane) for lane in self._lanes]),
-                bits=_fold(
-                    "$left + $right", [sql("CAST(bit_count($x) AS INTEGER)", x=x) for x in self._both()]
-                ),
-                sets=last,
-                bitmaps=self._bitmaps,
-            )
-            self._fill(counts, f"counting {len(sets):,} sets of {length}", query)
-
-    def _both(self) -> list[Tree]:
-        return [
-            sql("$left & $right", left=column(lane, "c"), right=column(lane, "b")) for lane in self._lanes
-        ]
-
-    def _fill(self, counts: Ints, step: str, query: Tree) -> None:
-        found = self.engine.table(step, query)
-        counts[to_numpy(found["id"]), to_numpy(found["class"])] = to_numpy(found["count"])
 
     @cached_property
     def _lines(self) -> Tree:
@@ -158,41 +108,12 @@ class SqlCounter(Counter):
         return self.engine.store("indexing the lines", "lines", query)[0]
 
     @cached_property
-    def _bitmaps(self) -> Tree:
-        """A block holds rows of one class and one power of two. A row is in each power of its weight.
-
-        `cell` is the block and the item as one number. Joining on it fixes the order of the joins: the
-        planner would else pair each candidate with all the blocks of its last item.
-        """
-        lanes = [
-            named(
-                sql(
-                    """bit_or(CASE WHEN (p.place >> 6) % $lanes = $lane
-                              THEN CAST(1 AS UBIGINT) << CAST(p.place & 63 AS UBIGINT) ELSE 0 END)""",
-                    lanes=len(self._lanes),
-                    lane=lane,
-                ),
-                name,
-            )
-            for lane, name in enumerate(self._lanes)
-        ]
-        query = sql(
-            """WITH places AS (
-                   SELECT id, class, plane, row_number() OVER (PARTITION BY class, plane) - 1 AS place
-                   FROM $rows, range($planes) AS planes(plane) WHERE ((weight >> plane) & 1) = 1)
-               SELECT l.item,
-                      (((p.place // $block_rows) * $planes + p.plane) * $classes + p.class) * $items AS block,
-                      block + l.item AS cell, min(p.class) AS class, CAST(1 AS BIGINT) << min(p.plane) AS weight, $lanes
-               FROM $lines AS l JOIN places AS p ON p.id = l.id GROUP BY 1, 2""",
-            rows=self._rows,
-            planes=self._planes,
-            block_rows=64 * len(self._lanes),
-            classes=self.dataset.classes,
-            lanes=lanes,
-            items=len(self.order),
-            lines=self._lines,
+    def _bitmaps(self) -> SqlBitmaps:
+        is_dense = self._n_lines * 32 > self._n_rows * len(self.order) and self._n_rows > 256
+        layout = Layout(
+            len(self.order), self._n_rows, self._heaviest.bit_length(), self.dataset.classes, is_dense
         )
-        return self.engine.store("building the bitmaps", "bitmaps", query)[0]
+        return SqlBitmaps(self.engine, self._rows, self._lines, layout)
 
     def _spend(self, seconds: float) -> None:
         self._budget -= seconds
@@ -201,30 +122,20 @@ class SqlCounter(Counter):
 
 
 def _lines_and_baskets(engine: Engine, coded: CodedLines | CodedRows) -> tuple[Tree, Tree]:
-    """Queries for each line's `basket`, `code`, `weight` and `class`, and for each basket's last two."""
+    """Queries for the lines, with a line for every basket, and for the baskets. Both have `weight` and `class`."""
     if isinstance(coded, CodedRows):
         query = sql(
-            """SELECT row_number() OVER () AS basket, codes, class, CAST(sum(weight) AS BIGINT) AS weight
-               FROM $rows GROUP BY codes, class""",
+            """SELECT row_number() OVER () AS basket, codes, class, value, CAST(sum(weight) AS BIGINT) AS weight
+               FROM $rows GROUP BY codes, class, value""",
             rows=coded.rows,
         )
         rows, _ = engine.store("coding the rows", "coded", query)
-        return sql("SELECT basket, unnest(codes) AS code, weight, class FROM $rows", rows=rows), rows
+        template = "SELECT basket, unnest(list_append(codes, -1)) AS code, weight, class, value FROM $rows"
+        return sql(template, rows=rows), rows
     if coded.baskets:
-        template = "SELECT l.*, b.weight, b.class FROM $lines AS l JOIN $baskets AS b ON b.basket = l.basket"
+        template = "SELECT b.*, l.code FROM $baskets AS b LEFT JOIN $lines AS l ON b.basket = l.basket"
         return sql(template, lines=coded.lines, baskets=coded.baskets), coded.baskets
     return (
-        sql("SELECT *, 1 AS weight, 0 AS class FROM $lines", lines=coded.lines),
+        sql("SELECT *, 1 AS weight, 0 AS class, NULL AS value FROM $lines", lines=coded.lines),
         sql("SELECT 1 AS weight, 0 AS class FROM $lines GROUP BY basket", lines=coded.lines),
     )
-
-
-def _table(columns: dict[str, Ints]) -> pa.Table:
-    return pa.Table.from_arrays([to_arrow(each.astype(np.int32)) for each in columns.values()], list(columns))
-
-
-def _fold(template: str, operands: list[Tree]) -> Tree:
-    folded = operands[0]
-    for operand in operands[1:]:
-        folded = sql(template, left=folded, right=operand)
-    return folded

@@ -1,7 +1,7 @@
 """Builds the kernels' index from the coded batches that the engine streams."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +10,7 @@ from sqlmine.counting.kernels.rows import invert, project, tally_rows
 from sqlmine.counting.line_buffer import LineBuffer
 from sqlmine.data.dataset import CodedLines, CodedRows, Dataset
 from sqlmine.engines.duck import Engine
-from sqlmine.support.arrays import Ints, offsets_of, pooled, to_numpy
+from sqlmine.support.arrays import Floats, Ints, offsets_of, pooled, to_numpy
 from sqlmine.support.threads import in_threads
 
 # Rows are merged a block at a time, so that the hash table stays in the processor's cache.
@@ -27,6 +27,8 @@ class Transactions:
     classes: Ints
     """Empty if there is a single class."""
     n_items: int
+    values: Floats | None = None
+    """A number to add up for each row. Rows that have one are never merged."""
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -36,14 +38,22 @@ class Transactions:
         """Where each item's list of rows starts, and those lists end to end."""
         return invert(self.offsets, self.items, self.n_items)
 
+    @cached_property
+    def _numbers(self) -> Ints:
+        return np.arange(len(self), dtype=np.int32)
+
     def recoded(self, code_of: Ints, n_items: int, rows: slice = slice(None)) -> "Transactions":
         """Some rows with their items renumbered and sorted, and then merged where they are equal."""
         start, stop, _ = rows.indices(len(self))
         chosen, room = np.arange(start, stop, dtype=np.int32), self.offsets[stop] - self.offsets[start]
-        parts = project(
-            self.offsets, self.items, self.weights, self.classes, chosen, code_of, -1, n_items, room
+        # A class for each row keeps the rows apart, and tells which became which.
+        classes = self.classes if self.values is None else self._numbers
+        *parts, kept = project(
+            self.offsets, self.items, self.weights, classes, chosen, code_of, -1, n_items, room
         )
-        return Transactions(*parts, n_items)
+        if self.values is None:
+            return Transactions(parts[0], parts[1], parts[2], kept, n_items)
+        return Transactions(parts[0], parts[1], parts[2], self.classes[kept], n_items, self.values[kept])
 
 
 def load_transactions(engine: Engine, dataset: Dataset, rank: Callable[[Ints, Ints], Ints]) -> Transactions:
@@ -65,7 +75,7 @@ def load_transactions(engine: Engine, dataset: Dataset, rank: Callable[[Ints, In
     blocks = in_threads(lambda part: part[0].recoded(rank_of, n_items, part[1]), parts, engine.threads)
     del raw, parts
     whole = _joined(blocks, n_items)
-    if len(blocks) > 1 and 2 * len(whole) < totals.sum():
+    if len(blocks) > 1 and not dataset.has_values and 2 * len(whole) < totals.sum():
         return whole.recoded(np.arange(n_items, dtype=np.int32), n_items)
     return whole
 
@@ -89,6 +99,8 @@ def _read_rows(
         rows = Transactions(
             offsets - offsets[0], to_numpy(codes.flatten()) + 1, weights, classes, len(frequency)
         )
+        if dataset.has_values:
+            rows = replace(rows, values=to_numpy(batch["value"]).copy())
         tally_rows(rows.offsets, rows.items, rows.weights, frequency)
         totals += _class_totals(rows, dataset.classes)
         blocks.append(rows)
@@ -102,16 +114,19 @@ def _read_lines(engine: Engine, dataset: Dataset, coded: CodedLines, frequency: 
     offsets, items = lines.grouped(engine.threads)
     weights = np.greater(offsets[1:], offsets[:-1], out=pooled(coded.span, np.int64))
     classes = np.zeros(coded.span if dataset.classes > 1 else 0, np.int32)
+    values = np.zeros(coded.span) if dataset.has_values else None
     if coded.baskets:
         for batch in engine.batches("fetching the baskets' weights", coded.baskets):
             basket = to_numpy(batch["basket"])
             weights[basket] = to_numpy(batch["weight"])
             if len(classes):
                 classes[basket] = to_numpy(batch["class"])
+            if values is not None:
+                values[basket] = to_numpy(batch["value"])
         if weights.max(initial=0) > 1:
             frequency[:] = 0
             tally_rows(offsets, items, weights, frequency)
-    return Transactions(offsets, items, weights, classes, len(frequency))
+    return Transactions(offsets, items, weights, classes, len(frequency), values)
 
 
 def _joined(blocks: list[Transactions], n_items: int) -> Transactions:
@@ -124,4 +139,7 @@ def _joined(blocks: list[Transactions], n_items: int) -> Transactions:
         np.concatenate([whole, *(block.weights for block in blocks)]),
         np.concatenate([narrow, *(block.classes for block in blocks)]),
         n_items,
+        np.concatenate(values)
+        if (values := [each.values for each in blocks if each.values is not None])
+        else None,
     )

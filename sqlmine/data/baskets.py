@@ -51,17 +51,20 @@ def long_dataset(
 ) -> Dataset:
     """A dataset whose transactions are the lines that share a key."""
     item_type = _item_type(item)
-    table = source.scannable(engine, [*keys, item, *filter(None, [label, weight])])
+    table = source.query
     key_names = [f"key{position}" for position in range(len(keys))]
     lines = sql(
-        "SELECT $keys, $item AS item, $weight AS weight, CAST($label AS VARCHAR) AS label FROM $table",
+        "SELECT $keys, $item AS item, $weight AS weight, CAST($label AS VARCHAR) AS label, $labels FROM $table",
+        labels=source.labels(),
         keys=[named(_value(key), name) for key, name in zip(keys, key_names, strict=True)],
         item=_items_of(item),
         weight=checked_weight(engine, table, weight),
         label=column(label.name) if label else None,
         table=table,
     )
-    is_plain = len(keys) == 1 and kind_of(keys[0].type) is Kind.INTEGER and weight is None
+    is_plain = (
+        len(keys) == 1 and kind_of(keys[0].type) is Kind.INTEGER and weight is None and not source.labelling
+    )
     has_key = all_of([sql("$key IS NOT NULL", key=column(name)) for name in key_names])
     [(total, keyed, low, high, low_item, high_item)] = engine.rows(
         "checking the keys",
@@ -73,7 +76,7 @@ def long_dataset(
             lines=lines,
         ),
     )
-    notes = []
+    notes = list(source.notes)
     if keyed < total:
         notes.append(f"{counted(total - keyed, 'line')} with a NULL key left out.")
         lines = sql("SELECT * FROM $lines WHERE $has_key", lines=lines, has_key=has_key)
@@ -97,16 +100,16 @@ def list_dataset(
 ) -> Dataset:
     """A dataset whose transactions are the rows of a list column."""
     item_type = _item_type(item)
-    weight_of_row = checked_weight(engine, table := _rows_of(engine, source, item, weight), weight)
     rows, span = engine.store(
         "numbering the baskets",
         "baskets",
         sql(
             """SELECT CAST(row_number() OVER () - 1 AS INTEGER) AS basket, $items AS items,
-                      $weight AS weight, 0 AS class FROM $table""",
+                      $weight AS weight, $labels FROM $table""",
             items=column(item.name),
-            weight=weight_of_row,
-            table=table,
+            weight=checked_weight(engine, source.query, weight),
+            labels=source.labels(),
+            table=source.query,
         ),
     )
     lines = sql(
@@ -114,14 +117,9 @@ def list_dataset(
         item=_items_of(Column("items", item.type)),
         rows=rows,
     )
-    numbered = _Numbered(lines, span, sql("SELECT basket, weight, class FROM $rows", rows=rows), lines)
+    numbered = _Numbered(lines, span, sql("SELECT basket, weight, class, value FROM $rows", rows=rows), lines)
     transactions = partial(_list_transactions, source.columns, item)
-    return _dataset(engine, "list", numbered, item_type, False, threshold, transactions, [])
-
-
-def _rows_of(engine: Engine, source: Source, item: Column, weight: Column | None) -> Tree:
-    # Without weights to check, the numbered copy is the only pass over the source.
-    return source.scannable(engine, [item, weight]) if weight else source.query
+    return _dataset(engine, "list", numbered, item_type, False, threshold, transactions, list(source.notes))
 
 
 def _item_type(item: Column) -> str:
@@ -150,7 +148,7 @@ def _number_keys(
         "baskets",
         sql(
             """SELECT $keys, CAST(row_number() OVER () - 1 AS INTEGER) AS basket, min(weight) AS weight,
-                      min(weight) <> max(weight) AS weight_varies, 0 AS class
+                      min(weight) <> max(weight) AS weight_varies, min(class) AS class, min(value) AS value
                FROM $lines GROUP BY $keys""",
             keys=key_columns,
             lines=lines,
@@ -174,7 +172,9 @@ def _number_keys(
         baskets=baskets,
         same_key=all_of(same_key),
     )
-    return _Numbered(joined, span, sql("SELECT basket, weight, class FROM $baskets", baskets=baskets), lines)
+    return _Numbered(
+        joined, span, sql("SELECT basket, weight, class, value FROM $baskets", baskets=baskets), lines
+    )
 
 
 def _dataset(

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from sqlmine.data.kinds import NUMBERS, Kind
 from sqlmine.data.profile import Field
-from sqlmine.engines.trees import Tree, case, cast, column, literal, sql, text_of, verbatim
+from sqlmine.engines.trees import Tree, case, cast, column, literal, quoted, sql, text_of, verbatim
 
 
 @dataclass(frozen=True)
@@ -20,29 +20,55 @@ class Attribute:
     points: list[str]
     """The values, or with `is_binned` the cuts."""
     is_binned: bool
+    has_missing: bool = False
+    missing_is_atom: bool = False
+    """Whether being missing is an atom, the last one."""
 
-    def __len__(self) -> int:
+    @property
+    def n_values(self) -> int:
+        """The number of atoms that are values or intervals."""
         return len(self.points) + self.is_binned
 
-    def text(self, first: int, last: int) -> str:
+    def __len__(self) -> int:
+        return self.n_values + self.missing_is_atom
+
+    def text(self, first: int, last: int, is_negated: bool = False) -> str:
         """How the condition reads that holds for the atoms from `first` to `last`."""
-        tests = self._tests(first, last)
+        if first == self.n_values:
+            return f"{self.name} IS NULL"
+        tests = self._tests(first, last, is_negated)
         return " AND ".join(f"{self.name} {operator} {self._spelled(point)}" for operator, point in tests)
 
+    def predicate(self, first: int, last: int, is_negated: bool) -> str:
+        """The same condition, with the cast and the guard against NaN that the field needs."""
+        field = self.field
+        typed = self.name if field.type == field.column.type else f"TRY_CAST({self.name} AS DOUBLE)"
+        may_be_nan = self.has_missing and field.kind is Kind.FLOAT
+        if first == self.n_values:
+            return f"({typed} IS NULL OR isnan({typed}))" if may_be_nan else f"{typed} IS NULL"
+        tests = self._tests(first, last, is_negated)
+        parts = [f"{typed} {operator} {self._spelled(point)}" for operator, point in tests]
+        nan_would_pass = may_be_nan and tests[-1][0] in (">=", "<>")
+        return " AND ".join([*parts, f"NOT isnan({typed})"] if nan_would_pass else parts)
+
+    def missing_code(self, first_code: int) -> int:
+        return first_code + self.n_values if self.missing_is_atom else -1
+
     def interval_code(self, first_code: int) -> Tree:
-        """For a binned field, an expression for the code of a row's interval, or -1."""
+        """For a binned field, an expression for the code of a row's interval."""
         typed = self.field.typed
         branches = [
             (sql("$value < $cut", value=typed, cut=self.constant(cut)), code)
             for code, cut in enumerate(self.points, first_code)
         ]
         known = sql("$value IS NOT NULL", value=self.field.value)
-        return case([*branches, (known, first_code + len(self.points))], -1)
+        return case([*branches, (known, first_code + len(self.points))], self.missing_code(first_code))
 
     def value_code(self, first_code: int) -> Tree:
-        """For a field of few values, an expression for the code of a row's value, or -1."""
+        """For a field of few values, an expression for the code of a row's value."""
         return sql(
-            "coalesce(list_position([$values], $value) + $shift, -1)",
+            "coalesce(list_position([$values], $value) + $shift, $missing)",
+            missing=self.missing_code(first_code),
             values=[self.constant(point) for point in self.points],
             value=self.field.typed,
             shift=first_code - 1,
@@ -56,17 +82,16 @@ class Attribute:
             return verbatim(self._spelled(point))
         return cast(point, self.field.type)
 
-    def _tests(self, first: int, last: int) -> list[tuple[str, str]]:
-        if not self.is_binned and first == last:
-            return [("=", self.points[first])]
-        cuts = self.points if self.is_binned else self.points[1:]
-        lower = [(">=", cuts[first - 1])] if first > 0 else []
-        return lower + ([("<", cuts[last])] if last < len(cuts) else [])
+    def _tests(self, first: int, last: int, is_negated: bool) -> list[tuple[str, str]]:
+        if not self.is_binned:
+            return [("<>" if is_negated else "=", self.points[first])]
+        lower = [(">=", self.points[first - 1])] if first > 0 else []
+        return lower + ([("<", self.points[last])] if last < len(self.points) else [])
 
     def _spelled(self, point: str) -> str:
         if self.field.kind is Kind.BOOLEAN:
             return point
-        return _number(point, self.field.type) if self.field.kind in NUMBERS else text_of(literal(point))
+        return _number(point, self.field.type) if self.field.kind in NUMBERS else quoted(point)
 
 
 def spelled_name(name: str, keywords: Collection[str]) -> str:

@@ -3,13 +3,16 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 from math import ceil
 from typing import Protocol
 
+import numpy as np
 import pyarrow as pa
 
+from sqlmine.data.conditions import Attribute
 from sqlmine.engines.trees import Tree
-from sqlmine.support.arrays import Ints
+from sqlmine.support.arrays import Ints, offsets_of
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,24 @@ class Vocabulary:
     """The SQL type of an item."""
     find: Finder
     labels: pa.Array | None = None
+    attributes: Sequence[Attribute] = ()
+    """For a table, the columns whose atoms the codes go through."""
+
+    @cached_property
+    def first_codes(self) -> Ints:
+        """The first code of each attribute, and then the number of codes."""
+        return offsets_of(np.array([len(each) for each in self.attributes], np.int64))
+
+    @cached_property
+    def groups(self) -> Ints:
+        """A number for each code. A transaction has at most one code of a group."""
+        if not self.attributes:
+            return np.arange(len(self))
+        return np.repeat(np.arange(len(self.attributes)), np.diff(self.first_codes))
+
+    def attribute_at(self, code: int) -> tuple[Attribute, int]:
+        """The attribute of a code, and its first code."""
+        return self.attributes[self.groups[code]], int(self.first_codes[self.groups[code]])
 
     def __len__(self) -> int:
         return len(self.items)
@@ -52,7 +73,7 @@ class CodedLines:
     """Selects `basket`, from 0 to below `span`, and `code`, which is -1 for no item."""
     span: int
     baskets: Tree | None
-    """Selects `basket`, `weight` and `class`. Without it, each basket in `lines` weighs 1 and has class 0."""
+    """Selects `basket`, `weight`, `class` and `value`. Without it, each basket in `lines` weighs 1."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +81,7 @@ class CodedRows:
     """Transactions as rows."""
 
     rows: Tree
-    """Selects the list `codes`, in which -1 is no item, `weight` and `class`."""
+    """Selects the list `codes`, in which -1 is no item, `weight`, `class` and `value`."""
 
 
 @dataclass(frozen=True)
@@ -76,4 +97,5 @@ class Dataset:
     transactions: Callable[[Tree], Tree]
     """Given the source's table, a query for each transaction's key and its list `items`."""
     classes: int = 1
+    has_values: bool = False
     notes: list[str] = field(default_factory=list)

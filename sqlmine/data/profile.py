@@ -130,13 +130,7 @@ class Profiler:
             return False
         if len(values) <= MAX_LISTED_VALUES:
             return any(re.fullmatch(_NUMBER, each.text.strip()) for each in values)
-        query = sql(
-            "SELECT bool_and(regexp_full_match($value, $pattern)) FROM $table",
-            value=field.value,
-            pattern=_NUMBER_OR_MARK,
-            table=self.table,
-        )
-        return bool(self.engine.rows("checking for numbers", query)[0][0])
+        return holds_only_numbers(self.engine, self.table, field.value)
 
     def _summary(self, field: Field, bins: int) -> Profile:
         if field.is_ordered:
@@ -166,6 +160,19 @@ class Profiler:
         )
         rows = self.engine.rows(f"summarising {field.column.name}", query)
         return Profile(field, [Value(*row[:4]) for row in rows], distinct=rows[0][4], known=rows[0][5])
+
+
+def holds_only_numbers(engine: Engine, table: Tree, text: Tree) -> bool:
+    """Whether some text is numbers, apart from the usual marks for a missing one."""
+    query = sql(
+        """SELECT bool_and(regexp_full_match(text, $either)) AND bool_or(regexp_full_match(trim(text), $number))
+           FROM (SELECT DISTINCT $text AS text FROM $table)""",
+        either=_NUMBER_OR_MARK,
+        number=_NUMBER,
+        text=text,
+        table=table,
+    )
+    return bool(engine.rows("checking for numbers", query)[0][0])
 
 
 def _seconds(field: Field) -> Tree | None:

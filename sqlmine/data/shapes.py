@@ -1,11 +1,12 @@
 """Tells from the options which shape a source has, and builds its dataset."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlmine.data.baskets import list_dataset, long_dataset
 from sqlmine.data.dataset import Dataset, Threshold
 from sqlmine.data.kinds import Kind, kind_of
+from sqlmine.data.outcomes import names_in
 from sqlmine.data.sources import Source
 from sqlmine.data.tables import DEFAULT_BINS, TableOptions, table_dataset
 from sqlmine.engines.duck import Engine
@@ -20,6 +21,8 @@ class ShapeOptions(TableOptions):
     item: str | None
     label: str | None
     weight: str | None
+    outcomes: Sequence[str]
+    """The verb's target, groups or metric."""
 
     def code_columns(self) -> list[str]:
         """The names that may be those of keys and items, which are never reinterpreted."""
@@ -32,16 +35,25 @@ class ShapeOptions(TableOptions):
             return None
         own_bins = [] if isinstance(self.bins, int) else list(self.bins)
         others = [*(self.exclude or []), *own_bins, *filter(None, [self.label, self.weight])]
-        return [*self.code_columns(), *_with_parts([*mined, *others])]
+        used = [name for text in self.outcomes for name in names_in(text)]
+        return [*self.code_columns(), *_with_parts([*mined, *others]), *used]
 
 
 def read_dataset(engine: Engine, source: Source, options: ShapeOptions, threshold: Threshold) -> Dataset:
     """The source as a dataset, without the items that cannot reach the threshold."""
+    dataset = _by_shape(engine, source, options, threshold)
+    labelling = source.labelling
+    return (
+        replace(dataset, classes=labelling.classes, has_values=labelling.has_values) if labelling else dataset
+    )
+
+
+def _by_shape(engine: Engine, source: Source, options: ShapeOptions, threshold: Threshold) -> Dataset:
     weight = source.find(options.weight, "weight") if options.weight is not None else None
     item = source.find(options.item, "item") if options.item is not None else None
-    only = source.columns[0]
-    if item is None and len(source.columns) == 1 and kind_of(only.type) is Kind.LIST:
-        item = only
+    others = [each for each in source.columns if not source.labelling or each not in source.labelling.uses]
+    if item is None and len(others) == 1 and kind_of(others[0].type) is Kind.LIST:
+        item = others[0]
     if options.label is not None and options.basket is None:
         raise Error("label names the items of long data, so it needs `basket` and `item`.")
     if item is None:

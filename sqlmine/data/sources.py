@@ -4,7 +4,8 @@ import os
 import re
 import sys
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import duckdb
@@ -14,7 +15,7 @@ from sqlglot import exp
 
 from sqlmine.data.files import baskets_query, check_separator, file_query, is_parquet, looks_like_file
 from sqlmine.engines.duck import Column, Connection, Engine, brief
-from sqlmine.engines.trees import Tree, column, sql, text_of, verbatim
+from sqlmine.engines.trees import Tree, column, named, sql, text_of, verbatim
 from sqlmine.support.errors import Error, suggestion
 
 _COMMENTS = r"(?:\s|--[^\n]*\n|/\*.*?\*/)*"
@@ -40,6 +41,17 @@ def read_baskets(path: str | os.PathLike[str], sep: str = ",") -> BasketFile:
 
 
 @dataclass(frozen=True)
+class Labelling:
+    """What the columns `sqlmine_class` and `sqlmine_value` of a source hold."""
+
+    classes: int
+    has_outcome: bool
+    has_values: bool
+    uses: frozenset[Column]
+    """The columns that they come from, which are not mined."""
+
+
+@dataclass(frozen=True)
 class Source:
     """The rows to mine."""
 
@@ -49,6 +61,24 @@ class Source:
     is_stable: bool
     """Whether it is cheap to scan again, and gives the same rows each time."""
     python_table: Any = None
+    original: Tree | None = None
+    """The query as it was before the call copied or labelled its rows."""
+    filters: tuple[Tree, ...] = ()
+    """The tests that `query` adds to the original rows."""
+    is_held: Tree | None = None
+    labelling: Labelling | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def has_outcome(self) -> bool:
+        """Whether the verb has a target or groups."""
+        return self.labelling is not None and self.labelling.has_outcome
+
+    def labels(self) -> list[Tree]:
+        """The columns `class` and `value`, to select from `query`."""
+        if self.labelling is None:
+            return [named(0, "class"), named(None, "value")]
+        return [named(column("sqlmine_class"), "class"), named(column("sqlmine_value"), "value")]
 
     def find(self, name: str, option: str) -> Column:
         """The column that an option names, in any letter case, as SQL would find it."""
@@ -65,23 +95,33 @@ class Source:
 
     def lookup(self, name: str) -> Column | None:
         """The column of that name, if there is one."""
-        folded = name.strip().casefold()
-        matches = [each for each in self.columns if each.name.strip().casefold() == folded]
+        matches = self._by_folded_name.get(name.strip().casefold(), [])
         return next((each for each in matches if each.name == name), matches[0] if matches else None)
 
-    def scannable(self, engine: Engine, needed: Collection[Column]) -> Tree:
-        """Something to scan many times: the source itself, or a copy of the columns needed."""
-        if self.is_stable:
-            return self.query
-        columns = [column(each.name) for each in self.columns if each in needed]
-        query = sql("SELECT $columns FROM $source", columns=columns, source=self.query)
-        return engine.store("reading the source", "source", query)[0]
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[Column]]:
+        found: dict[str, list[Column]] = {}
+        for each in self.columns:
+            found.setdefault(each.name.strip().casefold(), []).append(each)
+        return found
+
+    def staged(self, engine: Engine, names: Collection[str] | None) -> "Source":
+        """A source to scan many times: this one, or a copy of the named columns. None names them all."""
+        wanted = set(self.columns if names is None else map(self.lookup, names))
+        needed = [each for each in self.columns if each in wanted]
+        if self.is_stable or not needed:
+            return self
+        query = sql(
+            "SELECT $needed FROM $source", needed=[column(each.name) for each in needed], source=self.query
+        )
+        table, _ = engine.store("reading the source", "source", query)
+        return replace(self, query=sql("SELECT * FROM $table", table=table), is_stable=True)
 
     def relation(self, con: Connection) -> duckdb.DuckDBPyRelation:
         """The rows as a relation, for use after the call has ended."""
         data = self.python_table
         if data is None:
-            return con.sql(text_of(self.query))
+            return con.sql(text_of(self.original or self.query))
         if isinstance(data, duckdb.DuckDBPyRelation):
             return data
         return con.from_df(data) if _is_pandas(data) else con.from_arrow(data)
@@ -118,7 +158,7 @@ def open_source(engine: Engine, source: object, codes: Collection[str] = ()) -> 
         else:
             python_table = _python_table(source, engine.con)
             query = sql("SELECT * FROM $table", table=engine.share("frame", python_table))
-        return Source(query, engine.describe(query), is_stable, python_table)
+        return Source(query, engine.describe(query), is_stable, python_table, original=query.copy())
     except duckdb.Error as error:
         raise Error(f"source: {brief(error)}") from error
 

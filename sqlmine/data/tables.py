@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import partial
 
@@ -48,11 +48,11 @@ def table_dataset(
     engine: Engine, source: Source, options: TableOptions, weight: Column | None, threshold: Threshold
 ) -> Dataset:
     """A dataset of conditions on the columns, or of the names of true/false columns."""
-    notes: list[str] = []
+    notes = list(source.notes)
     mined = _mined_columns(source, options, weight, notes)
     as_is = set(source.find_all(options.categorical or [], "categorical"))
     bins = _bins_by_column(source, options)
-    table = source.scannable(engine, [*mined, *filter(None, [weight])])
+    table = source.query
     row_weight = checked_weight(engine, table, weight)
     query = sql("SELECT count(*), coalesce(sum($weight), 0) FROM $table", weight=row_weight, table=table)
     [(rows, total)] = engine.rows("counting the rows", query)
@@ -63,9 +63,8 @@ def table_dataset(
         for each in mined
     ]
     quantiles = {name: choice if isinstance(choice, int) else DEFAULT_BINS for name, choice in bins.items()}
-    profiles = Profiler(engine, table, row_weight if weight else None, min_count).profiles(
-        fields, quantiles, as_is
-    )
+    profiler = Profiler(engine, table, row_weight if weight else None, min_count)
+    profiles = profiler.profiles(fields, quantiles, as_is)
     if options.columns is None:
         chosen = as_is | set(source.find_all(list(_named_bins(options)), "bins"))
         profiles = _without_identifiers(profiles, total, chosen, notes)
@@ -76,20 +75,24 @@ def table_dataset(
             f"Text read as numbers: {listing(as_numbers)}. Name a column in `categorical` to keep it."
         )
 
-    if _is_one_hot(profiles, options, notes):
+    if _is_one_hot(profiles, options, not source.has_outcome, notes):
         shape, (vocabulary, codes, size) = "one-hot", _one_hot(profiles, min_count, notes)
         transactions = partial(_one_hot_transactions, source.columns, profiles)
     else:
-        attributes = [
-            _attribute(engine, each, bins[each.field.column.name], options, min_count) for each in profiles
-        ]
+        attributes = []
+        for profile, seen in zip(profiles, _as_mined(profiler, profiles, source, quantiles), strict=True):
+            attribute = _attribute(engine, profile, seen, bins[profile.field.column.name], options, min_count)
+            has_missing = 0 < profile.known < total
+            is_atom = has_missing and source.has_outcome
+            attributes.append(replace(attribute, has_missing=has_missing, missing_is_atom=is_atom))
         # With this order, a list of conditions is sorted as text too.
         attributes = sorted(filter(len, attributes), key=lambda each: each.name + " ")
         shape, vocabulary, size = "table", _vocabulary(source, attributes, notes), rows * len(attributes)
         codes, table = _table_codes(engine, table, attributes)
         transactions = partial(_table_transactions, source.columns, attributes)
     coded = sql(
-        "SELECT CAST($codes AS INTEGER[]) AS codes, $weight AS weight, 0 AS class FROM $table",
+        "SELECT CAST($codes AS INTEGER[]) AS codes, $weight AS weight, $labels FROM $table",
+        labels=source.labels(),
         codes=codes,
         weight=row_weight,
         table=table,
@@ -101,7 +104,11 @@ def _mined_columns(
     source: Source, options: TableOptions, weight: Column | None, notes: list[str]
 ) -> list[Column]:
     chosen = source.columns if options.columns is None else source.find_all(options.columns, "columns")
-    excluded = {weight, *source.find_all(options.exclude or [], "exclude")}
+    excluded = {
+        weight,
+        *(source.labelling.uses if source.labelling else []),
+        *source.find_all(options.exclude or [], "exclude"),
+    }
     chosen = [each for each in chosen if each not in excluded]
     nested = [each for each in chosen if kind_of(each.type) in (Kind.LIST, Kind.OTHER)]
     names = listing(each.name for each in nested)
@@ -151,8 +158,26 @@ def _is_identifier(profile: Profile, total: int) -> bool:
     return field.kind is Kind.TEXT or field.type == "UUID"
 
 
+def _as_mined(
+    profiler: Profiler, profiles: list[Profile], source: Source, bins: dict[str, int]
+) -> list[Profile]:
+    """The profiles to cut by. Held-out rows have no say in the cuts."""
+    if source.is_held is None:
+        return profiles
+    mined = sql("SELECT * FROM $table WHERE NOT $held", table=profiler.table, held=source.is_held)
+    fields = [each.field for each in profiles if each.field.is_ordered]
+    again = replace(profiler, table=mined).profiles(fields, bins, set())
+    by_field = {each.field: each for each in again if each.distinct > 1}
+    return [by_field.get(each.field, each) for each in profiles]
+
+
 def _attribute(
-    engine: Engine, profile: Profile, bins: int | Sequence[object], options: TableOptions, min_count: int
+    engine: Engine,
+    profile: Profile,
+    seen: Profile,
+    bins: int | Sequence[object],
+    options: TableOptions,
+    min_count: int,
 ) -> Attribute:
     field = profile.field
     name = spelled_name(field.column.name, engine.keywords)
@@ -163,7 +188,7 @@ def _attribute(
     if not field.is_ordered or profile.distinct <= bins:
         common = [each.text for each in profile.values if each.count_ >= min_count]
         return Attribute(field, name, common, is_binned=False)
-    cuts = width_cuts(profile, bins) if options.binning == "width" else quantile_cuts(profile, bins)
+    cuts = width_cuts(seen, bins) if options.binning == "width" else quantile_cuts(seen, bins)
     return Attribute(field, name, cuts, is_binned=True)
 
 
@@ -171,7 +196,7 @@ def _vocabulary(source: Source, attributes: list[Attribute], notes: list[str]) -
     texts = [each.text(atom, atom) for each in attributes for atom in range(len(each))]
     columns = [each.field.column for each in attributes for _ in range(len(each))]
     find = partial(_find_conditions, source, texts, columns, notes)
-    return Vocabulary(texts_to_arrow(texts), "VARCHAR", find)
+    return Vocabulary(texts_to_arrow(texts), "VARCHAR", find, attributes=attributes)
 
 
 def _find_conditions(
@@ -227,7 +252,11 @@ def _table_codes(engine: Engine, table: Tree, attributes: list[Attribute]) -> tu
                 value=attribute.field.typed,
                 point=cast(column(f"{name}_of"), attribute.field.type),
             )
-            codes.append(sql("coalesce($code, -1)", code=column(name)))
+            codes.append(
+                sql(
+                    "coalesce($code, $missing)", code=column(name), missing=attribute.missing_code(first_code)
+                )
+            )
     return exp.Array(expressions=codes), table
 
 
@@ -246,7 +275,7 @@ def _with_items(columns: list[Column], items: list[Tree], table: Tree) -> Tree:
     return sql("SELECT $columns FROM $table", columns=[*others, named(present, "items")], table=table)
 
 
-def _is_one_hot(profiles: list[Profile], options: TableOptions, notes: list[str]) -> bool:
+def _is_one_hot(profiles: list[Profile], options: TableOptions, may_guess: bool, notes: list[str]) -> bool:
     if options.one_hot:
         for each in profiles:
             if each.known and each.field.kind not in (*NUMBERS, Kind.BOOLEAN):
@@ -256,7 +285,12 @@ def _is_one_hot(profiles: list[Profile], options: TableOptions, notes: list[str]
                 )
     if options.one_hot is not None:
         return options.one_hot
-    if options.categorical or not any(each.known for each in profiles) or not all(map(_is_flag, profiles)):
+    if (
+        not may_guess
+        or options.categorical
+        or not any(each.known for each in profiles)
+        or not all(map(_is_flag, profiles))
+    ):
         return False
     notes.append("Every column is true/false or 0/1, so their names are the items. `one_hot` overrides this.")
     return True

@@ -87,6 +87,11 @@ class Engine:
         with self._running(step, create) as text:
             return table, self.con.execute(text).fetchall()[0][0]
 
+    def append(self, step: str, table: Tree, query: Tree) -> None:
+        """Add a query's rows to a scratch table."""
+        with self._running(step, exp.Insert(this=table.copy(), expression=query)) as text:
+            self.con.execute(text).fetchall()
+
     def share(self, name: str, data: object) -> Tree:
         """Let queries read a Python table or a relation, until the call ends."""
         table = self._scratch(name)

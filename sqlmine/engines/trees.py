@@ -82,6 +82,11 @@ def text_of(tree: Tree, *, is_last_use: bool = False) -> str:
     return tree.sql("duckdb", copy=not is_last_use)
 
 
+def quoted(value: str) -> str:
+    """A string literal as DuckDB SQL, for a condition's text. A vocabulary may need a million of them."""
+    return text_of(literal(value)) if "\0" in value else "'" + value.replace("'", "''") + "'"
+
+
 def literal(value: str) -> Tree:
     """A string literal. SQL text cannot hold a NUL, so that is spelled as a call."""
     head, nul, tail = value.partition("\0")

@@ -1,10 +1,13 @@
 """Fisher's exact test, in logarithms so that tiny p-values still differ."""
 
+from functools import cache
+
 import numpy as np
 
 from sqlmine.support.arrays import Array, Floats
 
 _CELLS_PER_STEP = 1 << 20
+_LARGEST_LISTED = 1 << 19
 
 
 def log_p_value(both: Array, first: Array, second: Array, total: Array | int) -> Floats:
@@ -39,7 +42,17 @@ def _cells(both: Array, first: Array, second: Array, total: Array | int) -> list
 def _log_factorial(n: Array | float) -> Floats:
     from scipy.special import gammaln
 
+    largest = int(np.max(n, initial=0))
+    if largest < _LARGEST_LISTED:
+        return _log_factorials(max(largest, 1023).bit_length()).take(np.asarray(n).astype(np.intp))
     return np.asarray(gammaln(np.add(n, 1.0)))
+
+
+@cache
+def _log_factorials(bits: int) -> Floats:
+    from scipy.special import gammaln
+
+    return np.asarray(gammaln(np.arange(1.0, 2**bits + 1)))
 
 
 def _log_point(a: Floats, b: Floats, c: Floats, d: Floats) -> Floats:

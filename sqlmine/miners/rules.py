@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +13,9 @@ from sqlmine.counting.counter import Counter
 from sqlmine.counting.itemset_query import ItemsetQuery, Level
 from sqlmine.measures.exact import reaches
 from sqlmine.miners.apriori import check_size
+from sqlmine.miners.generalisations import joined
 from sqlmine.miners.itemsets import find_itemsets
+from sqlmine.miners.judge import Patterns, Tally
 from sqlmine.miners.set_index import SetIndex, distinct_sets
 from sqlmine.support.arrays import Flags, Ints, offsets_of, stable_order
 from sqlmine.support.threads import in_threads
@@ -66,7 +69,7 @@ class SetPool:
 
     def number(self, sets: Ints) -> Ints:
         """The number of each set. All must be in the pool."""
-        return self.levels[sets.shape[1]].find(sets) + int(self.starts[sets.shape[1]])
+        return np.add(self.levels[sets.shape[1]].find(sets), self.starts[sets.shape[1]])
 
     def as_lists(self) -> tuple[Ints, Ints]:
         """Where each set starts, and the codes of all of them end to end."""
@@ -103,6 +106,25 @@ class Rules:
                 places,
                 self.pool.sets(self.antecedents[places], left),
                 self.pool.sets(self.consequents[places], right),
+            )
+
+    def as_patterns(self) -> Iterator[tuple[Ints, Patterns, int, Tally]]:
+        """For each pair of side lengths: the places of its rules, those as patterns whose roots are their
+        consequents, the length of these, and how to tally their generalisations."""
+        pool = self.pool
+
+        def tally(length: int, roots: Ints, sets: Ints) -> Ints:
+            both = pool.count(joined(sets, pool.sets(roots, length)))
+            return np.vstack([both, pool.count(sets) - both])
+
+        for places, antecedents, consequents in self.by_shape():
+            both, right = self.counts[places], consequents.shape[1]
+            tallies = np.vstack([both, pool.counts[self.antecedents[places]] - both])
+            yield (
+                places,
+                Patterns(self.consequents[places], antecedents, tallies),
+                right,
+                partial(tally, right),
             )
 
     def by_falling_lift(self) -> Ints:

@@ -30,12 +30,17 @@ def to_arrow(values: Array) -> pa.Array:
 
 def to_numpy(column: pa.Array | pa.ChunkedArray) -> Array:
     """A read-only view of an Arrow column of numbers that has no nulls."""
-    dtype = np.dtype(str(column.type))
+    dtype = np.dtype("float32" if column.type == pa.float32() else str(column.type))
     if not len(column):
         return np.empty(0, dtype)
     if isinstance(column, pa.ChunkedArray):
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
     return np.frombuffer(column.buffers()[1], dtype, len(column), column.offset * dtype.itemsize)
+
+
+def int_table(columns: dict[str, Ints]) -> pa.Table:
+    """An Arrow table of 32-bit integers."""
+    return pa.Table.from_arrays([to_arrow(each.astype(np.int32)) for each in columns.values()], list(columns))
 
 
 def texts_to_arrow(texts: Sequence[str]) -> pa.Array:

@@ -1,7 +1,7 @@
 """One call of a verb: its source, its index and its notes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -10,18 +10,33 @@ import pyarrow as pa
 from sqlmine.counting.choice import run_search
 from sqlmine.counting.counter import Counter, Decoder
 from sqlmine.data.dataset import Dataset, Threshold
+from sqlmine.data.outcomes import (
+    Outcome,
+    check_constant,
+    find_outcome,
+    is_among,
+    is_known,
+    labelled,
+    with_holdout,
+    without_rows,
+)
 from sqlmine.data.shapes import ShapeOptions, read_dataset
 from sqlmine.data.sources import Source
-from sqlmine.engines.duck import Engine
+from sqlmine.engines.duck import Column, Engine
+from sqlmine.engines.trees import Tree, sql
 from sqlmine.results.columns import Columns
 from sqlmine.support.arrays import Ints
+from sqlmine.support.errors import Error
 
 Found = TypeVar("Found")
 
 
 def shape_options(options: dict[str, Any]) -> ShapeOptions:
     """The options that say how to read the source."""
-    return ShapeOptions(**{each.name: options[each.name] for each in fields(ShapeOptions)})
+    outcomes = [options[name] for name in ("target", "group_by", "metric") if name in options]
+    return ShapeOptions(
+        **{each.name: (options | {"outcomes": outcomes})[each.name] for each in fields(ShapeOptions)}
+    )
 
 
 @dataclass
@@ -39,11 +54,56 @@ class Job:
     def max_results(self) -> int:
         return int(self.options["max_results"])
 
-    def read(self, threshold: Threshold) -> Dataset:
-        self.dataset = read_dataset(self.engine, self.source, shape_options(self.options), threshold)
+    def read(self, threshold: Threshold, every_item: bool = False) -> Dataset:
+        """Build the dataset. With `every_item`, its vocabulary keeps those that the index will drop."""
+        pruning = Threshold() if every_item else threshold
+        self.dataset = replace(
+            read_dataset(self.engine, self.source, shape_options(self.options), pruning), threshold=threshold
+        )
         if threshold.share is not None and self.options["min_support"] is None:
             self.options["min_support"] = float(threshold.share)
         return self.dataset
+
+    def outcome(self, option: str, as_number: bool = False) -> Outcome:
+        """The target or group that an option names. The rows that lack it are left out."""
+        outcome = find_outcome(self.engine, self.source, self.options[option], option, as_number)
+        if self.keys:
+            check_constant(self.engine, self.source, self.keys, outcome)
+        self.source = without_rows(self.engine, self.source, is_known(outcome), f"with no value for {option}")
+        return outcome
+
+    def hold_out(self) -> None:
+        """Mark the transactions that the `holdout` option sets aside."""
+        if self.options["holdout"] is None:
+            return
+        if self.options["weight"] is not None:
+            raise Error(
+                "holdout cannot go with weight: a row that stands for many cannot be split at random."
+            )
+        self.source = with_holdout(
+            self.engine, self.source, self.keys, float(self.options["holdout"]), self.options["seed"]
+        )
+
+    def hold_out_alone(self) -> None:
+        """The same for a verb that has no classes of its own."""
+        self.hold_out()
+        if self.source.is_held is not None:
+            self.label([], sql("0"), 1)
+
+    def keep_only(self, outcome: Outcome, values: Sequence[str]) -> None:
+        """Leave out the rows of the other groups."""
+        self.source = without_rows(self.engine, self.source, is_among(outcome, values), "of other groups")
+
+    def label(
+        self, outcomes: Sequence[Outcome], label: Tree, classes: int, value: Tree | None = None
+    ) -> None:
+        """Give each row a class, and perhaps a value. The columns that the outcomes use are not mined."""
+        self.source = labelled(self.source, outcomes, label, classes, value)
+
+    @property
+    def keys(self) -> list[Column]:
+        """The columns that make a basket's key, in long data."""
+        return self.source.find_all(self.options["basket"] or [], "basket")
 
     def search(self, tiers: Sequence[Ints], search: Callable[[Counter], Found]) -> Found:
         """Index the codes in `tiers`, and run a search on that index."""

@@ -1,12 +1,14 @@
 """The options that several verbs share. Each is named, described and checked here and nowhere else."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, TypedDict
+from fractions import Fraction
+from typing import Annotated, Any, Literal, TypedDict, get_args
 
 from sqlmine.data.dataset import Threshold
 from sqlmine.data.tables import DEFAULT_BINS
 from sqlmine.engines.duck import Connection
 from sqlmine.measures.interest import MEASURES
+from sqlmine.miners import judge
 from sqlmine.support.errors import Error
 from sqlmine.verbs import checks
 
@@ -72,6 +74,51 @@ Consequent = Annotated[Items, checks.names("The items, conditions or columns all
 Measures = Annotated[
     Names, checks.choices("Further interest measures, as columns.", [*MEASURES, "improvement"])
 ]
+
+
+K = Annotated[int, checks.whole("How many of the best to return.")]
+Keep = Annotated[
+    judge.Keep,
+    checks.choice(
+        "Keep all patterns, those that beat their generalisations, or those that do so significantly.",
+        get_args(judge.Keep),
+    ),
+]
+Alpha = Annotated[
+    float, checks.number("The chance of any false finding.", "between 0 and 1", lambda value: 0 < value < 1)
+]
+Correction = Annotated[
+    Literal["layered", "none"], checks.choice("How to allow for testing many patterns.", ["layered", "none"])
+]
+Holdout = Annotated[
+    float | None,
+    checks.number(
+        "The share of the transactions to set aside for testing.",
+        "between 0 and 1",
+        lambda value: 0 < value < 1,
+    ),
+]
+Negation = Annotated[bool, checks.flag("Also use absent items and <>.")]
+Seed = Annotated[int, checks.whole("What all that is random follows.", least=0)]
+TargetColumn = Annotated[str, checks.text("The column or SQL expression to explain.")]
+Value = Annotated[
+    Any, checks.value("The class of interest. Of two, by default true, 1 or yes, or else the rarer.")
+]
+DIRECTION = checks.choice("Whether to look for high values, low ones or both.", ["high", "low", "both"])
+GroupBy = Annotated[str, checks.text("The column or SQL expression that gives the groups.")]
+
+
+def optional_exact(value: float | None) -> Fraction | None:
+    return None if value is None else checks.exact(value)
+
+
+def why_none(noun: str, keep: str) -> str:
+    """Why a search found nothing."""
+    if keep == "significant":
+        return f"no {noun} within the limits is significant. keep='productive' shows the best, untested."
+    return f"no {noun} meets the limits" + (
+        " and beats its generalisations." if keep == "productive" else "."
+    )
 
 
 def threshold(min_support: float | None, min_count: int | None, usual: float | None) -> Threshold:

@@ -1,37 +1,28 @@
 """The `rules` verb."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Unpack
 
 import numpy as np
 
 from sqlmine.counting.counter import Counter
-from sqlmine.counting.itemset_query import TooMany
+from sqlmine.counting.itemset_query import ItemsetQuery, TooMany
 from sqlmine.data.dataset import Vocabulary
 from sqlmine.measures.interest import MEASURES, RuleCounts
+from sqlmine.measures.significance import search_space
+from sqlmine.measures.targets import BinaryTarget
 from sqlmine.miners.generalisations import best_generalisation
 from sqlmine.miners.rules import RuleQuery, Rules, Sides, find_rules
 from sqlmine.results.columns import Columns, ColumnType, Schema, decoded_lists, in_chunks
 from sqlmine.support.arrays import Flags, Floats, Ints, lists_to_arrow, to_arrow
 from sqlmine.support.errors import counted
 from sqlmine.verbs import checks
+from sqlmine.verbs import options as o
+from sqlmine.verbs.conjunctions import P_COLUMNS, make_judge
 from sqlmine.verbs.itemsets import explosion
 from sqlmine.verbs.job import Job
-from sqlmine.verbs.options import (
-    MAX_RESULTS,
-    UNLIMITED,
-    Antecedent,
-    Common,
-    Consequent,
-    MaxLen,
-    Measures,
-    MinConfidence,
-    MinCount,
-    MinLift,
-    MinSupport,
-    threshold,
-)
 from sqlmine.verbs.verb import verb
 
 USUAL_MEASURES = ["support", "confidence", "lift", "leverage", "conviction"]
@@ -43,8 +34,12 @@ RULE_COLUMNS: Schema = {
 
 
 def _schema(options: dict[str, Any]) -> Schema:
+    tests = P_COLUMNS if options["keep"] == "significant" else {}
     return (
-        RULE_COLUMNS | dict.fromkeys(options["measures"] or [], ColumnType.REAL) | {"rank": ColumnType.WHOLE}
+        RULE_COLUMNS
+        | tests
+        | dict.fromkeys(options["measures"] or [], ColumnType.REAL)
+        | {"rank": ColumnType.WHOLE}
     )
 
 
@@ -52,41 +47,65 @@ def _schema(options: dict[str, Any]) -> Schema:
 def rules(
     job: Job,
     *,
-    min_support: MinSupport = None,
-    min_count: MinCount = None,
-    min_confidence: MinConfidence = 0.5,
-    min_lift: MinLift = None,
-    max_len: MaxLen = None,
-    max_consequent: Annotated[int | None, checks.whole("The most items on the right.", most=UNLIMITED)] = 1,
-    antecedent: Antecedent = None,
-    consequent: Consequent = None,
-    measures: Measures = None,
-    **common: Unpack[Common],
+    min_support: o.MinSupport = None,
+    min_count: o.MinCount = None,
+    min_confidence: o.MinConfidence = 0.5,
+    min_lift: o.MinLift = None,
+    max_len: o.MaxLen = None,
+    max_consequent: Annotated[int | None, checks.whole("The most items on the right.", most=o.UNLIMITED)] = 1,
+    antecedent: o.Antecedent = None,
+    consequent: o.Consequent = None,
+    measures: o.Measures = None,
+    keep: o.Keep = "all",
+    alpha: o.Alpha = 0.05,
+    correction: o.Correction = "layered",
+    **common: Unpack[o.Common],
 ) -> Columns:
     """Find the association rules that hold in at least 1% of the transactions, or as set, by falling lift."""
-    dataset = job.read(threshold(min_support, min_count, 0.01))
-    sides = allowed_sides(dataset.vocabulary, antecedent, consequent, max_consequent or UNLIMITED)
-    most_sets = max(job.max_results, MAX_RESULTS)
-    lift = None if min_lift is None else checks.exact(min_lift)
-    query = RuleQuery(sides, checks.exact(min_confidence or 0), lift, job.max_results)
+    # The correction counts every possible rule, so it needs the rare items too.
+    vocabulary = job.read(
+        o.threshold(min_support, min_count, 0.01), every_item=keep == "significant"
+    ).vocabulary
+    left, right = (
+        allowed_codes(vocabulary, antecedent, "antecedent"),
+        allowed_codes(vocabulary, consequent, "consequent"),
+    )
+    sides = Sides(left, right, max_consequent or o.UNLIMITED)
+    most = max(job.max_results, o.MAX_RESULTS)
+    query = RuleQuery(
+        sides,
+        checks.exact(min_confidence or 0),
+        o.optional_exact(min_lift),
+        job.max_results if keep == "all" else most,
+    )
 
-    def search(counter: Counter) -> Rules:
-        sets = sides.itemset_query(counter, max_len or UNLIMITED, most_sets)
+    def search(counter: Counter) -> tuple[Rules, Columns]:
+        def kept_rules(sets: ItemsetQuery) -> tuple[Rules, Columns]:
+            found, tests = _judged(job, counter, find_rules(counter, sets, query), sides)
+            if len(found.counts) > job.max_results:
+                raise TooMany
+            return found, tests
+
+        sets = sides.itemset_query(counter, max_len or o.UNLIMITED, most)
         with suppress(TooMany):
-            return find_rules(counter, sets, query)
-        problem = f"There are more than max_results={job.max_results:,} rules, or {most_sets:,} itemsets behind them,"
-        raise explosion(problem, counter, sets, lambda tried: len(find_rules(counter, tried, query).counts))
+            return kept_rules(sets)
+        problem = (
+            f"There are more than max_results={job.max_results:,} rules, or {most:,} candidates for them,"
+        )
+        raise explosion(problem, counter, sets, lambda tried: len(kept_rules(tried)[0].counts))
 
-    found = job.search(sides.tiers(), search)
+    found, further = job.search(sides.tiers(), search)
     pool = found.pool
     if not len(found.counts):
         job.note_nothing(
-            "no rule passes the other thresholds. Try a lower min_confidence."
+            "no rule passes the other thresholds and filters. Try a lower min_confidence."
             if len(pool.levels) > 2
             else f"no two items share {counted(job.counter.min_count, 'transaction')}. Try a lower min_support."
         )
     offsets, codes = pool.as_lists()
-    lists, order = lists_to_arrow(offsets, to_arrow(codes)), found.by_falling_lift()
+    lists = lists_to_arrow(offsets, to_arrow(codes))
+    if "improvement" in (measures or []):
+        further["improvement"] = _improvement(found)
 
     def columns(places: Ints) -> Columns:
         part = found.take(places)
@@ -95,22 +114,51 @@ def rules(
             **job.lists("antecedent", partial(decoded_lists, lists, part.antecedents)),
             **job.lists("consequent", partial(decoded_lists, lists, part.consequents)),
             **measure_columns(*counts, job.counter.total, measures),
+            **{name: values[places] for name, values in further.items()},
         }
 
-    improvement = {"improvement": _improvement(found)[order]} if "improvement" in (measures or []) else {}
-    return in_chunks(columns, order, job.engine.threads) | improvement
+    return in_chunks(columns, found.by_falling_lift(), job.engine.threads)
 
 
-def allowed_sides(vocabulary: Vocabulary, antecedent: Any, consequent: Any, max_consequent: int) -> Sides:
-    """The codes that the options allow on each side."""
+def allowed_codes(vocabulary: Vocabulary, names: Any, option: str) -> Flags:
+    """The codes that an option allows on one side of a rule."""
+    flags = np.full(len(vocabulary), names is None)
+    for codes in vocabulary.find(names, option) if names else []:
+        flags[codes] = True
+    return flags
 
-    def allowed(names: Any, option: str) -> Flags:
-        flags = np.full(len(vocabulary), names is None)
-        for codes in vocabulary.find(names, option) if names else []:
-            flags[codes] = True
-        return flags
 
-    return Sides(allowed(antecedent, "antecedent"), allowed(consequent, "consequent"), max_consequent)
+def _judged(job: Job, counter: Counter, found: Rules, sides: Sides) -> tuple[Rules, Columns]:
+    """The rules that `keep` keeps, and their p-values if it tests them."""
+    keep, groups = job.options["keep"], counter.dataset.vocabulary.groups
+    if keep == "all":
+        return found, {}
+    by_group = [
+        np.bincount(groups, side & counter.occurs).astype(np.int64)
+        for side in (sides.antecedent, sides.consequent)
+    ]
+    sizes = search_space(
+        *by_group, min(job.options["max_len"] or len(found.pool.levels), 64), sides.max_consequent
+    )
+    is_kept, log_p, log_factors = (
+        np.zeros(len(found.counts), bool),
+        np.zeros(len(found.counts)),
+        np.zeros(len(found.counts)),
+    )
+    for places, patterns, right, tally in found.as_patterns():
+        judge = make_judge(job.options, BinaryTarget(), tally, sizes)
+        # The judge goes by the antecedent's length, and the layers by the whole rule's.
+        judge = replace(judge, log_factors=judge.log_factors[right:])
+        passing = judge.passing(patterns)
+        is_kept[places[passing]] = True
+        if keep == "significant":
+            log_p[places[passing]] = judge.log_p_values(patterns.take(passing))
+            log_factors[places] = judge.log_factors[patterns.length]
+    tests = {
+        "p_value": np.exp(log_p[is_kept]),
+        "p_adjusted": np.exp(np.minimum(log_p + log_factors, 0)[is_kept]),
+    }
+    return found.take(is_kept), dict(tests)
 
 
 def measure_columns(both: Ints, antecedent: Ints, consequent: Ints, total: int, measures: Any) -> Columns:

@@ -11,11 +11,10 @@ from typing import Any, Concatenate, ParamSpec
 import duckdb
 import numpy as np
 import pyarrow as pa
-from sqlglot import exp
 
 from sqlmine.data.sources import connection_for, is_file, open_source
 from sqlmine.engines.duck import open_engine
-from sqlmine.engines.trees import text_of
+from sqlmine.engines.trees import all_of, sql, text_of
 from sqlmine.results.columns import Columns, ColumnType, Schema
 from sqlmine.results.result import Info, Result
 from sqlmine.support.arrays import to_arrow
@@ -72,8 +71,9 @@ class Verb:
         options = self.checked(given)
         connection = connection_for(source, con)
         with open_engine(connection, reads_file=is_file(source)) as engine:
-            opened = open_source(engine, source, shape_options(options).code_columns())
-            job = Job(engine, opened, options)
+            shape = shape_options(options)
+            opened = open_source(engine, source, shape.code_columns())
+            job = Job(engine, opened.staged(engine, shape.needed_columns()), options)
             columns = self.body(job, **{name: options[name] for name in self.own_parameters})
         schema, dataset = self.schema(options), job.dataset
         if "rank" in schema:
@@ -81,10 +81,10 @@ class Verb:
         arrays = [
             to_arrow(each) if isinstance(each, np.ndarray) else each for each in map(columns.get, schema)
         ]
-        make_query = dataset.transactions
+        make_query, is_kept = dataset.transactions, all_of(job.source.filters)
 
         def transactions() -> duckdb.DuckDBPyRelation:
-            query = text_of(make_query(exp.table_("sqlmine_source")))
+            query = text_of(make_query(sql("SELECT * FROM sqlmine_source WHERE $is_kept", is_kept=is_kept)))
             return typing.cast(
                 duckdb.DuckDBPyRelation, opened.relation(connection).query("sqlmine_source", query)
             )

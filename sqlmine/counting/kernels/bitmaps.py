@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from sqlmine.counting.kernels.instructions import at, popcount
+from sqlmine.counting.kernels.instructions import WORD_LANES, add_chosen, at, popcount
 from sqlmine.counting.kernels.jit import helper, kernel
 from sqlmine.support.arrays import Array
 
 # Bitmaps are read this many words at a time, so that a batch finds its items in the cache.
-TILE_WORDS = 1024
+TILE_WORDS = 512
 
 
 @kernel
@@ -39,8 +39,14 @@ def _shared(sets: Array, row: int) -> int:
 
 
 @kernel
-def count_dense(sets: Array, dense: Array, segments: Array, counts: Array) -> None:
-    """Add up the covers of sets of slots. A segment is a range of words, their class and their weight."""
+def count_dense(
+    sets: Array, dense: Array, segments: Array, values: Array, counts: Array, sums: Array
+) -> None:
+    """Add up the covers of sets of slots: their weights, or if there are `values`, those and their squares.
+
+    A segment is a range of words, their class and their weight.
+    """
+    totals = np.empty(2 * WORD_LANES)
     last = sets.shape[1] - 1
     covers = np.empty((last + 1, TILE_WORDS), np.int64)
     for word in range(TILE_WORDS):
@@ -61,11 +67,23 @@ def count_dense(sets: Array, dense: Array, segments: Array, counts: Array) -> No
             segment = first_segment
             while segment < len(segments) and segments[at(segment), 0] < start + width:
                 low = max(segments[at(segment), 0] - start, 0)
-                count = 0
-                for word in range(min(segments[at(segment), 1] - start, width) - low):
-                    count += popcount(covers[at(last), at(low + word)] & dense[slot, at(start + low + word)])
-                counts[row, at(segments[at(segment), 2])] += count * segments[at(segment), 3]
+                label, weight = at(segments[at(segment), 2]), segments[at(segment), 3]
+                words = min(segments[at(segment), 1] - start, width) - low
                 segment += 1
+                if len(values):
+                    for lane in range(2 * WORD_LANES):
+                        totals[lane] = 0
+                    for word in range(words):
+                        both = covers[at(last), at(low + word)] & dense[slot, at(start + low + word)]
+                        if both:
+                            add_chosen(totals, values, (start + low + word) << 6, both)
+                    for lane in range(2 * WORD_LANES):
+                        sums[row, lane // WORD_LANES, label] += totals[lane] * weight
+                    continue
+                count = 0
+                for word in range(words):
+                    count += popcount(covers[at(last), at(low + word)] & dense[slot, at(start + low + word)])
+                counts[row, label] += count * weight
 
 
 @kernel
@@ -77,7 +95,9 @@ def count_sparse(
     places: Array,
     segment_of: Array,
     segments: Array,
+    values: Array,
     counts: Array,
+    sums: Array,
 ) -> None:
     """Add up the covers of sets whose first item has a list of positions, by narrowing that list."""
     length = sets.shape[1]
@@ -110,5 +130,11 @@ def count_sparse(
                     line += other <= place
             sizes[position] = size
         for step in range(sizes[length - 1]):
-            segment = at(segment_of[at(covers[at(length - 1), step] >> 6)])
-            counts[row, at(segments[segment, 2])] += segments[segment, 3]
+            place = covers[at(length - 1), step]
+            segment = at(segment_of[at(place >> 6)])
+            label, weight = at(segments[segment, 2]), segments[segment, 3]
+            if len(values):
+                sums[row, 0, label] += values[at(place)] * weight
+                sums[row, 1, label] += values[at(place)] ** 2 * weight
+            else:
+                counts[row, label] += weight

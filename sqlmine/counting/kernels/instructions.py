@@ -16,6 +16,7 @@ WORD_LANES = 8
 
 _ITEMS = ir.VectorType(ir.IntType(32), ITEM_LANES)
 _WORDS = ir.VectorType(ir.IntType(64), WORD_LANES)
+_REALS = ir.VectorType(ir.DoubleType(), WORD_LANES)
 
 Instruction = Callable[..., int]
 
@@ -98,6 +99,29 @@ def intersect_lanes(builder: Any, pool: Any, left: Any, right: Any, target: Any,
         counts = builder.shl(_call(builder, f"llvm.ctpop.v{WORD_LANES}i64", _WORDS, both), shifts)
         builder.store(builder.add(builder.load(total), counts), total)
     return _call(builder, f"llvm.vector.reduce.add.v{WORD_LANES}i64", words.type, builder.load(total))
+
+
+@_instruction(types.none, None, None, types.int64, types.int64)
+def add_chosen(builder: Any, totals: Any, values: Any, start: Any, word: Any) -> None:
+    """Add those of the 64 values from `start` whose bit is set to the first WORD_LANES totals, and their
+    squares to the next."""
+    sums, squares = (_vector_at(builder, _REALS, totals, word.type(at)) for at in (0, WORD_LANES))
+    masks = [
+        builder.trunc(builder.lshr(word, word.type(bit)), ir.IntType(WORD_LANES))
+        for bit in range(0, 64, WORD_LANES)
+    ]
+    chosen = [
+        builder.select(
+            builder.bitcast(mask, ir.VectorType(cgutils.bool_t, WORD_LANES)),
+            builder.load(_vector_at(builder, _REALS, values, start, word.type(part * WORD_LANES)), align=8),
+            _REALS(None),
+        )
+        for part, mask in enumerate(masks)
+    ]
+    for target, parts in ((sums, chosen), (squares, [builder.fmul(each, each) for each in chosen])):
+        while len(parts) > 1:
+            parts = [builder.fadd(*pair) for pair in zip(parts[::2], parts[1::2], strict=True)]
+        builder.store(builder.fadd(builder.load(target, align=8), parts[0]), target, align=8)
 
 
 @_instruction(types.none, None, types.int64, None, types.int64)

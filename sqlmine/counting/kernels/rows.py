@@ -69,7 +69,7 @@ def project(
 
     `recoded` gives an item's new number, below `n_new`, or -1 to drop it. With a `limit`, rows are sorted,
     the recoding keeps their order, and they end before the first item that reaches it. With -1, they may
-    be in any order and have repeats. Empty rows are dropped. An empty `classes` is a single class.
+    be in any order and have repeats. Only then are empty rows kept. An empty `classes` is a single class.
     """
     shift = 62
     while (1 << (64 - shift)) < 2 * len(rows):
@@ -108,7 +108,7 @@ def project(
             bits[0] &= ~(1 << 62)
             n_rare = drain(bits, summary, rare, n_rare)
         common &= (1 << 63) - 1
-        if not (common or n_rare) or not weights[row]:
+        if not (common or n_rare or limit < 0) or not weights[row]:
             continue
         label = classes[row] if len(classes) else 0
         key = (common ^ (common >> 31)) * _MIX + label

@@ -1,0 +1,127 @@
+"""Numeric targets and metrics: per-transaction values, and the classes that they fall in."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from sqlmine.data.binning import quantile_cuts
+from sqlmine.data.conditions import Attribute
+from sqlmine.data.outcomes import Outcome
+from sqlmine.data.profile import Field, Profiler
+from sqlmine.data.sources import Source
+from sqlmine.data.weights import checked_weight
+from sqlmine.engines.duck import Column, Engine
+from sqlmine.engines.trees import Tree, all_of, case, cast, column, named, sql
+from sqlmine.support.errors import Error
+
+QUARTILES = 4
+# Squares of larger values, added up, would overflow.
+LARGEST_VALUE = 1e140
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """A numeric target, cut at its quartiles and its mean."""
+
+    centre: float
+    cuts: list[float]
+    value: Tree
+
+    @property
+    def label(self) -> Tree:
+        branches = [
+            (sql("$value < $cut", value=self.value, cut=_double(cut)), place)
+            for place, cut in enumerate(self.cuts)
+        ]
+        return case(branches, len(self.cuts))
+
+    @property
+    def distance(self) -> Tree:
+        return sql("abs($value - $centre)", value=self.value, centre=_double(self.centre))
+
+    @property
+    def signs(self) -> list[float]:
+        """For each class, whether its values are below or above the centre."""
+        return [1.0 if start >= self.centre else -1.0 for start in [-math.inf, *self.cuts]]
+
+
+def ranges_of(
+    engine: Engine, source: Source, outcome: Outcome, keys: Sequence[Column], weight: Column | None
+) -> Ranges:
+    """Cut a numeric target. Held-out transactions have no say in where."""
+    value = check_finite(engine, source, outcome)
+    units = sql(
+        "SELECT $distinct FROM $source WHERE $is_mined",
+        distinct=[
+            named(value, "target"),
+            named(checked_weight(engine, source.query, weight), "times"),
+            *_keys(keys),
+        ],
+        source=source.query,
+        is_mined=all_of([sql("NOT $held", held=source.is_held)] if source.is_held is not None else []),
+    )
+    if keys:
+        has_key = all_of([sql("$key IS NOT NULL", key=column(each.alias)) for each in _keys(keys)])
+        units = sql("SELECT DISTINCT * FROM $units WHERE $has_key", units=units, has_key=has_key)
+    query = sql("SELECT fsum(target * times) / sum(times) FROM $units WHERE times > 0", units=units)
+    # Rounding keeps the centre the same in whatever order the rows are added.
+    centre = float(f"{engine.rows('averaging the target', query)[0][0] or 0:.12g}")
+    field = Field(Column("target", "DOUBLE"), "DOUBLE", is_ordered=True)
+    [profile] = Profiler(engine, units, column("times") if weight else None, 1).profiles(
+        [field], {"target": QUARTILES}, set()
+    )
+    cuts = quantile_cuts(profile, QUARTILES) if profile.distinct > 1 else []
+    return Ranges(centre, sorted({centre, *map(float, cuts)}), value)
+
+
+def check_finite(engine: Engine, source: Source, outcome: Outcome) -> Tree:
+    """A numeric outcome as a double, once it is known that it can be added up."""
+    value = cast(outcome.value, "DOUBLE")
+    query = sql("SELECT max(abs($value)) FROM $source", value=value, source=source.query)
+    if (largest := engine.rows(f"checking the {outcome.option}", query)[0][0] or 0) > LARGEST_VALUE:
+        raise Error(
+            f"{outcome.option}: {outcome.text!r} reaches {largest:g}, which cannot be added up. Leave such rows out."
+        )
+    return value
+
+
+def summed_per_basket(
+    engine: Engine, source: Source, keys: Sequence[Column], value: Tree
+) -> tuple[Source, Tree]:
+    """The source with each basket's total on all its lines, and that column."""
+    query = sql(
+        "SELECT *, fsum($value) OVER (PARTITION BY $keys) AS sqlmine_total FROM $source",
+        value=value,
+        keys=[column(key.name) for key in keys],
+        source=source.query,
+    )
+    table, _ = engine.store("adding up the baskets", "totals", query)
+    return replace(source, query=sql("SELECT * FROM $table", table=table)), column("sqlmine_total")
+
+
+def apart_in_range(
+    engine: Engine, source: Source, attributes: Sequence[Attribute], is_test: Tree
+) -> list[bool]:
+    """For each attribute, whether all its values in one group are below all those in the other."""
+    if not attributes:
+        return []
+    template = """coalesce(max($value) FILTER ($is_test) < min($value) FILTER (NOT $is_test)
+                           OR max($value) FILTER (NOT $is_test) < min($value) FILTER ($is_test), false)"""
+    tests = [
+        sql(template, value=each.field.value, is_test=is_test) if each.is_binned else False
+        for each in attributes
+    ]
+    return list(
+        engine.rows(
+            "comparing the groups' ranges",
+            sql("SELECT $tests FROM $source LIMIT 1", tests=tests, source=source.query),
+        )[0]
+    )
+
+
+def _keys(keys: Sequence[Column]) -> list[Tree]:
+    return [named(column(key.name), f"key{position}") for position, key in enumerate(keys)]
+
+
+def _double(number: float) -> Tree:
+    return cast(repr(number), "DOUBLE")

@@ -1,0 +1,224 @@
+"""Targets, groups and metrics: the columns or expressions that put each transaction in a class."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import duckdb
+import sqlglot
+from sqlglot import exp
+
+from sqlmine.data.kinds import NUMBERS, Kind, kind_of, nan_as_null
+from sqlmine.data.profile import holds_only_numbers
+from sqlmine.data.sources import Labelling, Source
+from sqlmine.engines.duck import Column, Engine, brief
+from sqlmine.engines.trees import Tree, all_of, cast, column, sql, text_of, try_cast, verbatim
+from sqlmine.support.errors import Error, counted, suggestion
+
+MAX_CLASSES = 100
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A column or expression that an option names."""
+
+    option: str
+    text: str
+    value: Tree
+    """NULL wherever it is missing."""
+    type: str
+    uses: frozenset[Column]
+
+    @property
+    def is_numeric(self) -> bool:
+        return kind_of(self.type) in NUMBERS
+
+
+def names_in(text: str) -> list[str]:
+    """The names that may be those of the columns that an outcome uses."""
+    parsed = _parsed(text)
+    return [text, *(each.parts[0].name for each in (parsed.find_all(exp.Column) if parsed else []))]
+
+
+def find_outcome(engine: Engine, source: Source, text: str, option: str, as_number: bool = False) -> Outcome:
+    """Resolve a column's name, or else an expression. With `as_number`, text that holds numbers is numbers."""
+    parsed = _parsed(text)
+    if source.lookup(text) or parsed is None or isinstance(parsed, exp.Column):
+        name = parsed.name if isinstance(parsed, exp.Column) and not source.lookup(text) else text
+        own = source.find(name, option)
+        value, type_name, uses = column(own.name), own.type, frozenset([own])
+        if as_number and _is_number_text(engine, source, own):
+            value, type_name = try_cast(value, "DOUBLE"), "DOUBLE"
+    else:
+        uses = frozenset(filter(None, map(source.lookup, names_in(text))))
+        value, type_name = _bound_expression(engine, source, text, parsed, option)
+    if kind_of(type_name) in (Kind.LIST, Kind.OTHER):
+        raise Error(f"{option}: {text!r} has type {type_name}, but must be a single number, text or flag.")
+    return Outcome(option, text, nan_as_null(value, type_name), type_name, uses)
+
+
+def check_constant(engine: Engine, source: Source, keys: Sequence[Column], outcome: Outcome) -> None:
+    """Refuse long data in which the lines of a basket differ in the outcome."""
+    names = [f"key{position}" for position in range(len(keys))]
+    query = sql(
+        """SELECT $shown FROM (SELECT $keys, $value AS value FROM $source) AS lines($names, value) WHERE $has_key
+           GROUP BY $names HAVING min(value) <> max(value) OR count(value) NOT IN (0, count(*)) LIMIT 1""",
+        shown=[cast(column(name), "VARCHAR") for name in names],
+        keys=[column(key.name) for key in keys],
+        names=[exp.to_identifier(name) for name in names],
+        has_key=all_of([sql("$key IS NOT NULL", key=column(name)) for name in names]),
+        value=outcome.value,
+        source=source.query,
+    )
+    for values in engine.rows("checking the baskets", query):
+        where = ", ".join(f"{key.name} = {value}" for key, value in zip(keys, values, strict=True))
+        raise Error(
+            f"{outcome.option}: {outcome.text!r} must be constant within a basket, but varies where {where}."
+        )
+
+
+def distinct_values(engine: Engine, source: Source, outcome: Outcome) -> dict[str, int]:
+    """The rows of each value, in order. There is one more than MAX_CLASSES if there are too many."""
+    query = sql(
+        """SELECT CAST(value AS VARCHAR), count(*) FROM (SELECT $value AS value FROM $source)
+           WHERE value IS NOT NULL GROUP BY value ORDER BY value ASC LIMIT $most""",
+        value=outcome.value,
+        source=source.query,
+        most=MAX_CLASSES + 1,
+    )
+    return dict(engine.rows(f"listing the values of {outcome.option}", query))
+
+
+def named_values(
+    engine: Engine, source: Source, outcome: Outcome, names: Sequence[str], option: str
+) -> list[str]:
+    """Values that an option names, as the engine writes them. Each must occur."""
+    found = []
+    for name in names:
+        query = sql(
+            "SELECT CAST($value AS VARCHAR) FROM $source WHERE $value = $wanted LIMIT 1",
+            value=outcome.value,
+            wanted=try_cast(
+                name, "DOUBLE" if outcome.is_numeric and not name.lstrip("-").isdigit() else outcome.type
+            ),
+            source=source.query,
+        )
+        if rows := engine.rows(f"finding {option}", query):
+            found.append(rows[0][0])
+        elif option == "groups" and "," in name:
+            found += named_values(engine, source, outcome, name.split(","), option)
+        else:
+            hint = suggestion(name, distinct_values(engine, source, outcome))
+            raise Error(f"{option}: {outcome.text!r} is never {name!r}. {hint}")
+    return list(dict.fromkeys(found))
+
+
+def place_among(outcome: Outcome, values: Sequence[str]) -> Tree:
+    """An expression for the place of a row's value in a list, from 0, or NULL."""
+    listed = [cast(each, outcome.type) for each in values]
+    return sql("list_position([$values], $value) - 1", values=listed, value=outcome.value)
+
+
+def is_among(outcome: Outcome, values: Sequence[str]) -> Tree:
+    listed: list[Tree | str] = [
+        each if outcome.type == "VARCHAR" else cast(each, outcome.type) for each in values
+    ]
+    return sql("$value IN ($values)", value=outcome.value, values=listed)
+
+
+def is_known(outcome: Outcome) -> Tree:
+    return sql("$value IS NOT NULL", value=outcome.value)
+
+
+def without_rows(engine: Engine, source: Source, kept: Tree, reason: str) -> Source:
+    """The source with only the rows that pass a test, and a note of how many did not."""
+    query = sql(
+        "SELECT count(*) FROM $source WHERE NOT coalesce($kept, false)", source=source.query, kept=kept
+    )
+    [(dropped,)] = engine.rows("counting the rows left out", query)
+    if not dropped:
+        return source
+    query = sql("SELECT * FROM $source WHERE $kept", source=source.query, kept=kept)
+    notes = (*source.notes, f"{counted(dropped, 'row')} {reason} left out.")
+    return replace(source, query=query, filters=(*source.filters, kept), notes=notes)
+
+
+def with_holdout(engine: Engine, source: Source, keys: Sequence[Column], share: float, seed: int) -> Source:
+    """The source with a random share of its transactions marked as held out."""
+    unit = [column(key.name) for key in keys] or [sql("row_number() OVER ()")]
+    # Hashing a hash that has been shifted mixes the seed in. DuckDB's hash of two values would not.
+    query = sql(
+        "SELECT *, hash(CAST(hash($unit) AS HUGEINT) + $seed) % 1000000 < $limit AS sqlmine_held FROM $source",
+        unit=unit,
+        seed=seed,
+        limit=round(share * 1_000_000),
+        source=source.query,
+    )
+    table, _ = engine.store("holding out rows", "split", query)
+    return replace(source, query=sql("SELECT * FROM $table", table=table), is_held=column("sqlmine_held"))
+
+
+def labelled(
+    source: Source, outcomes: Sequence[Outcome], label: Tree, classes: int, value: Tree | None = None
+) -> Source:
+    """The source with a class, and perhaps a value to add up, for each row. Held-out rows get classes of their own."""
+    if source.is_held:
+        label = sql(
+            "$label + CASE WHEN $held THEN $classes ELSE 0 END",
+            label=label,
+            held=source.is_held,
+            classes=classes,
+        )
+    query = sql(
+        "SELECT *, CAST($label AS INTEGER) AS sqlmine_class, CAST($value AS DOUBLE) AS sqlmine_value FROM $source",
+        label=label,
+        value=value,
+        source=source.query,
+    )
+    uses = frozenset(each for outcome in outcomes for each in outcome.uses)
+    return replace(
+        source,
+        query=query,
+        labelling=Labelling(classes * (1 + bool(source.is_held)), bool(outcomes), value is not None, uses),
+    )
+
+
+def _parsed(text: str) -> Tree | None:
+    try:
+        parsed = sqlglot.parse_one(text, into=exp.Condition, read="duckdb")
+    except sqlglot.errors.SqlglotError:
+        return None
+    return parsed if ";" not in re.sub(r"'[^']*'|\"[^\"]*\"", "", text) else None
+
+
+def _is_number_text(engine: Engine, source: Source, own: Column) -> bool:
+    return kind_of(own.type) is Kind.TEXT and holds_only_numbers(engine, source.query, column(own.name))
+
+
+def _bound_expression(
+    engine: Engine, source: Source, text: str, parsed: Tree, option: str
+) -> tuple[Tree, str]:
+    """An expression and its type. If it compares text with numbers, text that holds numbers is cast."""
+
+    def type_of(value: Tree) -> str:
+        # The WHERE clause makes the engine refuse aggregates and windows.
+        query = sql("SELECT $value FROM $source WHERE $value IS NULL", value=value, source=source.query)
+        engine.con.extract_statements(text_of(query))
+        return engine.describe(query)[0].type
+
+    def as_number(node: Tree) -> Tree:
+        own = source.lookup(node.name) if isinstance(node, exp.Column) else None
+        return try_cast(node.copy(), "DOUBLE") if own and _is_number_text(engine, source, own) else node
+
+    try:
+        value: Tree = exp.Paren(this=verbatim(text + "\n") if "--" in text else verbatim(text))
+        return value, type_of(value)
+    except duckdb.Error as error:
+        for each in parsed.find_all(exp.Column):
+            source.find(each.parts[0].name, option)
+        problem = error
+    try:
+        value = exp.Paren(this=parsed.transform(as_number))
+        return value, type_of(value)
+    except duckdb.Error:
+        raise Error(f"{option}: {brief(problem)}") from problem

@@ -1,0 +1,210 @@
+"""Branch and bound for the k best conjunctions (OPUS: Webb, 1995), a batch of siblings at a time.
+
+Siblings share all their conditions but the last. A pattern grows only by the last conditions of the
+siblings before it, so each set arises once, and a sibling that is dropped is gone from all their subtrees.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from sqlmine.measures.targets import Quality
+from sqlmine.miners.best import Best, Ranked
+from sqlmine.miners.judge import Judge, Patterns
+from sqlmine.miners.set_index import distinct_sets
+from sqlmine.miners.space import Space
+from sqlmine.support.arrays import Array, Flags, Floats, Ints, ranges, run_starts, slices, stable_order
+
+# Small batches raise the threshold early. Large ones spread the cost of a query.
+FIRST_BATCH, LARGEST_BATCH = 1 << 13, 1 << 17
+
+
+class Search(ABC):
+    """A top-k search. A subclass says where it starts, and which patterns may be reported."""
+
+    uses_bounds = True
+
+    def __init__(self, space: Space, judge: Judge, quality: Quality, best: Best, max_len: int) -> None:
+        self.space, self.judge, self.quality, self.best, self.max_len = space, judge, quality, best, max_len
+        self.visited = 0
+        self._batch = FIRST_BATCH
+
+    @abstractmethod
+    def singles(self) -> Iterator[Patterns]:
+        """The patterns of one condition that are worth a look, a batch at a time."""
+
+    @abstractmethod
+    def totals(self, roots: Ints) -> Array:
+        """The tally of all transactions under each root, or a single one if they are the same."""
+
+    @abstractmethod
+    def is_common(self, tallies: Array) -> Flags:
+        """Whether tallies reach the minimum support. No refinement of one that does not can."""
+
+    def is_reportable(self, patterns: Patterns) -> Flags:
+        return np.ones(len(patterns), bool)
+
+    def may_join(self, first: Ints, second: Ints) -> Flags:
+        """Whether two conditions can be in one pattern that is worth reporting."""
+        return np.asarray(self.space.groups.take(first) != self.space.groups.take(second))
+
+    def identify(self, patterns: Patterns) -> tuple[Floats, Ints]:
+        """The `ties` and `findings` of some patterns."""
+        return np.zeros(len(patterns)), np.full(len(patterns), -1)
+
+    def exact(self) -> Ranked:
+        """The top k."""
+        singles = self._offered_singles()
+        if singles is not None and self.max_len > 1:
+            self._grow(singles, singles.roots, self.judge.tally(singles.roots, singles.sets[:, :0]))
+        return self.best.ranked()
+
+    def beam(self, width: int) -> Ranked:
+        """The best that come of growing only the `width` best patterns of each length. For a single root."""
+        beam = singles = self._offered_singles()
+        while beam is not None and singles is not None and len(beam) and beam.length < self.max_len:
+            beam = beam.take(
+                np.argsort(-self.quality.score(beam.tallies, self.totals(beam.roots)), kind="stable")[:width]
+            )
+            parents, added = (each.ravel() for each in np.indices((len(beam), len(singles))))
+            fits = np.all(
+                [self.may_join(own[parents], singles.sets[added, 0]) for own in beam.sets.T], axis=0
+            )
+            parents, added = parents[fits], added[fits]
+            sets, places = distinct_sets(
+                np.sort(np.hstack([beam.sets[parents], singles.sets[added]])), len(self.space)
+            )
+            roots, parent_sizes = np.zeros(len(sets), np.int64), np.full(len(sets), np.inf)
+            np.minimum.at(parent_sizes, places, self.judge.target.size(beam.tallies)[parents])
+            grown = Patterns(roots, sets, self.judge.tally(roots, sets))
+            self.offer(grown.take(np.flatnonzero(self.is_common(grown.tallies))))
+            # A condition that removes no row would only fill the beam with copies.
+            is_new = self.judge.target.size(grown.tallies) < parent_sizes
+            beam = grown.take(np.flatnonzero(is_new & self.is_common(grown.tallies)))
+        return self.best.ranked()
+
+    def offer(self, patterns: Patterns, known: Sequence[Array] = ()) -> None:
+        """Let patterns into the top k. The best are judged first, as they may shut out the rest."""
+        self.visited += len(patterns)
+        totals, length = self.totals(patterns.roots), patterns.length
+        scores = self.quality.bound(patterns.tallies, patterns.tallies, totals) if self.uses_bounds else None
+        places = (
+            np.arange(len(patterns))
+            if scores is None
+            else np.flatnonzero(self.best.may_enter(scores, length))
+        )
+        places = places[self.is_reportable(patterns.take(places))]
+        scores = self.quality.score(
+            patterns.tallies.take(places, axis=1), self.totals(patterns.roots[places])
+        )
+        block = max(8 * self.best.k, 2048)
+        while len(kept := np.flatnonzero(self.best.may_enter(scores, length))):
+            places, scores = places[kept], scores[kept]
+            is_top = scores >= (np.partition(scores, -block)[-block] if len(scores) > block else -np.inf)
+            top = patterns.take(places[is_top])
+            passing = self.judge.passing(top, [each.take(places[is_top], axis=1) for each in known])
+            if len(passing):
+                self.best.add(top.take(passing), scores[is_top][passing], *self.identify(top.take(passing)))
+            places, scores, block = places[~is_top], scores[~is_top], 4 * block
+
+    def is_promising(self, roots: Ints, most: Array, least: Array, length: int) -> Flags:
+        """Whether a pattern of at least this length, with a tally between these, could enter the top k."""
+        if not self.uses_bounds:
+            return np.ones(len(roots), bool)
+        return self.best.may_enter(self.quality.bound(most, least, self.totals(roots)), length)
+
+    def _offered_singles(self) -> Patterns | None:
+        parts = []
+        for batch in self.singles():
+            batch = batch.take(np.flatnonzero(self.is_common(batch.tallies)))
+            self.offer(batch, [self.judge.tally(batch.roots, batch.sets[:, :0])])
+            parts.append(
+                batch.take(
+                    np.flatnonzero(self.is_promising(batch.roots, batch.tallies, 0 * batch.tallies, 2))
+                )
+            )
+        if not parts:
+            return None
+        roots, sets = (
+            np.concatenate([each.roots for each in parts]),
+            np.concatenate([each.sets for each in parts]),
+        )
+        return Patterns(roots, sets, np.hstack([each.tallies for each in parts]))
+
+    def _may_count(self, kept: Array, removed: Array, length: int) -> Flags:
+        return (
+            self.judge.may_count(kept, removed, length) if self.uses_bounds else np.ones(kept.shape[1], bool)
+        )
+
+    def _grow(self, nodes: Patterns, families: Ints, parents: Array) -> None:
+        """Search below some patterns. Those with one number in `families` are siblings."""
+        length = nodes.length + 1
+        removed = parents - nodes.tallies
+        is_live = self.is_promising(nodes.roots, nodes.tallies, 0 * removed, length)
+        live = np.flatnonzero(is_live & self._may_count(nodes.tallies, removed, length))
+        if not len(live):
+            return
+        # The weakest conditions come first, so that what a pattern can still remove is little.
+        live = live[stable_order(self.judge.target.unwanted(removed.take(live, axis=1)).astype(np.int64))]
+        live = live[stable_order(families[live])]
+        nodes, removed, is_first = nodes.take(live), removed.take(live, axis=1), run_starts(families[live])
+        firsts = np.flatnonzero(is_first).take(np.cumsum(is_first) - 1)
+        removable = _greatest_before(removed, is_first)
+
+        least = np.maximum(nodes.tallies - (self.max_len - nodes.length) * removable, 0)
+        bounds = self.quality.bound(nodes.tallies, least, self.totals(nodes.roots))
+        is_open = ~is_first & self._may_count(nodes.tallies, np.minimum(removable, nodes.tallies), length)
+        pending = np.flatnonzero(is_open)
+        pending = pending[
+            np.argsort(-self.quality.bound(nodes.tallies, nodes.tallies, self.totals(nodes.roots))[pending])
+        ]
+        while len(
+            pending := pending[self.best.may_enter(bounds[pending], length)] if self.uses_bounds else pending
+        ):
+            part = next(slices(pending - firsts[pending], self._batch))
+            self._batch = min(2 * self._batch, LARGEST_BATCH)
+            self._extend(nodes, removed, removable, pending[part], firsts[pending[part]])
+            pending = pending[part.stop :]
+
+    def _extend(self, nodes: Patterns, removed: Array, removable: Array, chosen: Ints, firsts: Ints) -> None:
+        """Add to each chosen pattern the last condition of each sibling before it."""
+        length, lasts = nodes.length + 1, nodes.sets[:, -1].copy()
+        self.space.counter.engine.progress.show(f"searching: {self.visited:,} patterns so far")
+        own, other = np.repeat(chosen, chosen - firsts), ranges(firsts, chosen - firsts)
+        tallies = nodes.tallies.take(own, axis=1)
+        most = np.minimum(tallies, nodes.tallies.take(other, axis=1))
+        least = tallies - removed.take(other, axis=1)
+        if length < self.max_len:
+            least -= (self.max_len - length) * removable.take(own, axis=1)
+        kept = np.flatnonzero(self.is_promising(nodes.roots.take(own), most, np.maximum(least, 0), length))
+        own, other = own[kept], other[kept]
+        kept = np.flatnonzero(self.may_join(lasts.take(own), lasts.take(other)))
+        own, other = own[kept], other[kept]
+
+        sets = np.empty((len(own), length), np.int32)
+        sets[:, :-1], sets[:, -1] = nodes.sets.take(own, axis=0), lasts.take(other)
+        roots = nodes.roots.take(own)
+        children = Patterns(roots, sets, self.judge.tally(roots, sets))
+        known = [nodes.tallies.take(own, axis=1), nodes.tallies.take(other, axis=1)]
+        is_kept = self.is_common(children.tallies)
+        for parent in known:
+            is_kept &= self._may_count(children.tallies, parent - children.tallies, length)
+        kept = np.flatnonzero(is_kept)
+        children, known = children.take(kept), [each.take(kept, axis=1) for each in known]
+        self.offer(children, known)
+        if length < self.max_len:
+            self._grow(children, own[kept], known[0])
+
+
+def _greatest_before(values: Array, is_first: Flags) -> Array:
+    """For each column, the greatest value in each row among the earlier columns of its run."""
+    greatest = np.zeros_like(values)
+    greatest[:, 1:] = values[:, :-1]
+    greatest[:, is_first] = 0
+    # Doubling the reach at each step keeps sums of doubles exact, where adding an offset per run would not.
+    runs, reach = np.cumsum(is_first), 1
+    while (same := runs[reach:] == runs[:-reach]).any():
+        np.maximum(greatest[:, reach:], greatest[:, :-reach] * same, out=greatest[:, reach:])
+        reach *= 2
+    return greatest
