@@ -12,6 +12,11 @@ SUITES = {
     "rules": "baskets",
     "sql": "baskets",
     "large": "large",
+    "top_rules": "best_rules",
+    "contrasts": "best_rules",
+    "noise": "best_rules",
+    "subgroups": "tables",
+    "growth": "tables",
     "startup": "startup",
     "refusals": "startup",
 }

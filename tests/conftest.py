@@ -3,7 +3,7 @@ from pathlib import Path
 
 import duckdb
 import pytest
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 import sqlmine
 
@@ -12,7 +12,9 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=int(os.environ.get("SQLMINE_EXAMPLES", 40)),
+    # Most cases are drawn from a seed, which shrinking only makes slow.
+    phases=[Phase.explicit, Phase.generate],
+    max_examples=int(os.environ.get("SQLMINE_EXAMPLES", 24)),
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

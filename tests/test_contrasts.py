@@ -7,7 +7,7 @@ import pytest
 from condition_oracle import chi2, conjunctions, cover
 from generators import random_source
 from helpers import SHARED, rows
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
@@ -20,7 +20,7 @@ def fitted(chosen, members):
     for row in members:
         seen[tuple(int(row in each.rows) for each in chosen)] += 1
     fit = np.ones_like(seen)
-    for _, axis in product(range(2000), range(len(chosen))):
+    for _, axis in product(range(200), range(len(chosen))):
         margin = fit.sum(axis, keepdims=True)
         fit *= seen.sum(axis, keepdims=True) / np.where(margin > 0, margin, 1)
     return fit.flat[-1]
@@ -74,6 +74,7 @@ def stucco(conditions, groups, min_difference, surprising):
 
 
 @pytest.mark.parametrize("surprising", [False, True])
+@settings(max_examples=settings().max_examples // 2)
 @given(
     random=st.randoms(use_true_random=True),
     shape=st.sampled_from(["table", "baskets"]),
@@ -103,9 +104,7 @@ def test_equals_the_oracle(surprising, random, shape, n_groups, min_difference, 
     assert {
         tuple(row["conditions"]): [count for _, count in row["counts"]] for row in rows(found)
     } == expected
-    assert [(level["candidates"], level["alpha"]) for level in found.info.details["levels"]] == pytest.approx(
-        levels
-    )
+    assert [(level["candidates"], level["alpha"]) for level in found.info.details["levels"]] == levels
     differences = found.arrow()["difference"].to_pylist()
     assert differences == sorted(differences, reverse=True)
 

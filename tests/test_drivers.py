@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -33,6 +35,9 @@ def test_equals_brute_force(random, shape, measure, direction, counting):
     def moved(chosen):
         return sum(values[row] * factors[row % 2] for row in cover(chosen, 80))
 
+    def effect(chosen):
+        return abs(Fraction(moved(chosen), len(cover(chosen, 80))) - Fraction(moved(()), 80))
+
     pool = []
     for chosen in conjunctions(conditions, 3):
         is_low = {None: after < before, "high": False, "low": True, "both": moved(chosen) < 0}[direction]
@@ -45,7 +50,17 @@ def test_equals_brute_force(random, shape, measure, direction, counting):
     expected = []
     for _, chosen in sorted(pool, key=lambda each: -each[0]):
         own = cover(chosen, 80)
-        if all(3 * len(own & cover(each, 80)) < 2 * len(own | cover(each, 80)) for each in expected):
+        earlier = [condition for each in expected for condition in each]
+        if any(
+            new != old and new.group == old.group and new.rows & old.rows for new in chosen for old in earlier
+        ):
+            continue
+        groups = {each.group for each in chosen}
+        covers = [(cover(each, 80), effect(each) * any(old.group in groups for old in each)) for each in expected]
+        is_slice = any(
+            3 * len(own & old) >= 2 * len(own) and 2 * effect(chosen) < 3 * size for old, size in covers
+        )
+        if not is_slice and all(3 * len(own & old) < 2 * len(own | old) for old, _ in covers):
             expected.append(chosen)
     found = rows(
         sqlmine.drivers(

@@ -311,6 +311,7 @@ def test_the_rank_test_ignores_one_huge_value(con):
 
 def test_diverse_subgroups_follow_weighted_covering(shop, counting):
     options = {"target": "spend", "keep": "productive", "max_len": 2, "counting": counting, "con": shop}
+    options["columns"] = ["year", "region", "plan", "channel", "churned"]
     pool = rows(sqlmine.subgroups("customers", k=5000, diverse=False, **options))
     covers = [
         {
@@ -322,12 +323,16 @@ def test_diverse_subgroups_follow_weighted_covering(shop, counting):
         for row in pool
     ]
     times, chosen = dict.fromkeys(range(1, 1001), 0), []
-    for _ in range(8):
-        allowed = [
-            i
-            for i, own in enumerate(covers)
-            if all(3 * len(own & covers[j]) < 2 * len(own | covers[j]) for j in chosen)
-        ]
+    effects = [abs(row["mean"] - row["mean"] / row["lift"]) for row in pool]
+
+    def varies(new, old):
+        shared = 3 * len(covers[new] & covers[old])
+        is_weak_slice = shared >= 2 * len(covers[new]) and effects[new] < 1.5 * effects[old]
+        columns = [{each.split()[0] for each in pool[place]["conditions"]} for place in (new, old)]
+        return (is_weak_slice and columns[0] & columns[1]) or shared >= 2 * len(covers[new] | covers[old])
+
+    for _ in range(5):
+        allowed = [new for new in range(len(pool)) if not any(varies(new, old) for old in chosen)]
         chosen.append(
             max(
                 allowed,
@@ -337,9 +342,19 @@ def test_diverse_subgroups_follow_weighted_covering(shop, counting):
             )
         )
         times |= {key: times[key] + 1 for key in covers[chosen[-1]]}
-    assert [row["predicate"] for row in rows(sqlmine.subgroups("customers", k=8, **options))] == [
-        pool[i]["predicate"] for i in chosen
+    assert [row["predicate"] for row in rows(sqlmine.subgroups("customers", k=5, **options))] == [
+        pool[i]["predicate"] for i in sorted(chosen)
     ]
+
+
+def test_diverse_subgroups_cut_a_column_in_one_place(shop):
+    def cuts(**options):
+        found = rows(
+            sqlmine.subgroups("customers", target="churned", keep="productive", k=8, con=shop, **options)
+        )
+        return {each for row in found for each in row["conditions"] if each.startswith("months <")}
+
+    assert len(cuts(diverse=False)) > len(cuts()) == 1
 
 
 def test_weights_stand_for_repeated_rows(shop, counting):

@@ -241,7 +241,7 @@ def _table_codes(engine: Engine, table: Tree, attributes: list[Attribute]) -> tu
         else:
             name = f"sqlmine_code_{first_code}"
             lookup = pa.Table.from_arrays(
-                [texts_to_arrow(attribute.points), to_arrow(np.arange(len(attribute)) + first_code)],
+                [texts_to_arrow(attribute.points), to_arrow(np.arange(attribute.n_values) + first_code)],
                 [f"{name}_of", name],
             )
             table = sql(

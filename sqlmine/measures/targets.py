@@ -47,6 +47,10 @@ class Target(ABC):
         """The covered transactions whose removal can improve a pattern."""
         return self.size(tallies)
 
+    def effect(self, tallies: Array, totals: Array) -> Floats:
+        """How far each pattern's transactions are from the usual, however many they are."""
+        return np.asarray(np.abs(tallies / self.size(tallies) - totals / self.size(totals)).sum(axis=0))
+
     def leans(self, tallies: Array, totals: Array) -> Ints:
         """1 for the patterns that are judged by how high the target is, and -1 by how low."""
         if self.direction == "both":
@@ -110,7 +114,9 @@ class ClassTarget(Target):
     quality: Quality
 
     def improves(self, tallies: Array, general: Array, totals: Array) -> Flags:
-        return self.quality.score(tallies, totals) > self.quality.score(general, totals)
+        if not tallies.shape[1]:
+            return np.empty(0, bool)
+        return self.quality.score(tallies, totals[:, :1]) > self.quality.score(general, totals[:, :1])
 
     def _difference(self, tallies: Array, general: Array) -> Ints:
         return np.ones(tallies.shape[1], np.int8)
@@ -141,6 +147,9 @@ class NumericTarget(Target):
 
     def size(self, tallies: Array) -> Array:
         return np.asarray(self.counts(tallies).sum(axis=0))
+
+    def effect(self, tallies: Array, totals: Array) -> Floats:
+        return np.asarray(np.abs(self.shift(tallies, totals)) / self.size(tallies))
 
     def total(self, tallies: Array) -> Floats:
         """The sum of the values."""

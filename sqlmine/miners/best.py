@@ -30,6 +30,10 @@ class Ranked:
     def lengths(self) -> Ints:
         return np.count_nonzero(self.sets >= 0, axis=1)
 
+    @classmethod
+    def joined(cls, parts: list["Ranked"]) -> "Ranked":
+        return cls(*(np.concatenate([getattr(part, each.name) for part in parts]) for each in fields(cls)))
+
     def take(self, places: Ints | Flags | slice) -> "Ranked":
         return Ranked(*(getattr(self, each.name)[places] for each in fields(self)))
 
@@ -72,9 +76,7 @@ class Best:
 
     def ranked(self) -> Ranked:
         """The patterns, best first, with only the best of those that say the same thing."""
-        merged = Ranked(
-            *(np.concatenate([getattr(part, each.name) for part in self._parts]) for each in fields(Ranked))
-        )
+        merged = Ranked.joined(self._parts)
         order = merged.in_order()
         findings = merged.findings[order]
         is_kept = findings < 0

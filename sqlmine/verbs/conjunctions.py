@@ -96,7 +96,6 @@ def tested(
     quality: Quality,
     ranked: Ranked,
     make_tally: Callable[[Space], Tally],
-    is_sorted: bool = True,
 ) -> Tested:
     """Give patterns their p-values. With a holdout these come from the held-out transactions, with Holm's
     correction, and the counts and scores from all."""
@@ -113,7 +112,7 @@ def tested(
             scores=quality.score(ranked.tallies.T, totals if len(set(ranked.roots)) > 1 else totals[:, :1]),
         )
     found = Tested(ranked, log_p, holm(log_p) if job.options["correction"] == "layered" else log_p)
-    order = ranked.in_order() if is_sorted else np.arange(len(ranked))
+    order = ranked.in_order()
     if judge.keep == "significant":
         order = order[found.log_adjusted[order] <= judge.log_alpha]
     job.note(

@@ -1,5 +1,6 @@
 """The `drivers` verb."""
 
+from functools import partial
 from typing import Annotated, Any, Literal, Unpack
 
 import numpy as np
@@ -11,9 +12,10 @@ from sqlmine.engines.trees import Tree, sql
 from sqlmine.measures.qualities import TOTAL
 from sqlmine.measures.targets import ChangeTarget, Direction
 from sqlmine.miners.best import Best, Ranked
+from sqlmine.miners.covering import Covering
 from sqlmine.miners.judge import Judge
 from sqlmine.miners.space import Space
-from sqlmine.miners.subgroups import SubgroupSearch, diverse_choice, pool_size, subgroup_space, subgroup_tally
+from sqlmine.miners.subgroups import SubgroupSearch, subgroup_space, subgroup_tally
 from sqlmine.results.columns import Columns, ColumnType, Schema
 from sqlmine.results.patterns import without_nan
 from sqlmine.support.arrays import Array, Flags, Floats
@@ -75,17 +77,20 @@ def drivers(
         giveaways, notes = _giveaways(job, space, is_test)
         judge = Judge("productive", target, tally, 0, np.zeros(depth + 1))
         sizes = threshold.for_total(counter.total), counter.total - 1
-        best = Best(pool_size(k), depth, totals[:, :0], least_score=np.finfo(float).tiny)
-        finder = SubgroupSearch(
-            space, judge, TOTAL.quality(target, sizes[0]), best, depth, sizes, allowed & ~giveaways
-        )
-        ranked = finder.exact()
-        ranked = ranked.take(diverse_choice(space, ranked, k, weights=(1,)))
-        if (
-            measure == "unexpected_change"
-            and len(ranked)
-            and _could_be_chance(target, ranked, totals, finder.visited)
-        ):
+        job.details["patterns_visited"] = 0
+
+        def top(size: int, usable: Flags) -> Ranked:
+            best = Best(size, depth, totals[:, :0], least_score=np.finfo(float).tiny)
+            finder = SubgroupSearch(space, judge, TOTAL.quality(target, sizes[0]), best, depth, sizes, usable)
+            ranked = finder.exact()
+            job.details["patterns_visited"] += finder.visited
+            return ranked
+
+        ranked = Covering(
+            space, partial(target.effect, totals=totals), allowed & ~giveaways, weights=(1,)
+        ).choose(top, k)
+        tried = job.details["patterns_visited"]
+        if measure == "unexpected_change" and len(ranked) and _could_be_chance(target, ranked, totals, tried):
             notes.append(
                 "The change looks even across segments: chance alone would give differences as large as these."
             )

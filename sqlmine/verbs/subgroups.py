@@ -14,12 +14,13 @@ from sqlmine.measures.qualities import BINARY_MEASURES, CLASS_MEASURES, NUMERIC_
 from sqlmine.measures.roc import upper_hull
 from sqlmine.measures.significance import search_space
 from sqlmine.measures.targets import BinaryTarget, ClassTarget, Direction, NumericTarget, Quality, Target
-from sqlmine.miners.best import Best
+from sqlmine.miners.best import Best, Ranked
+from sqlmine.miners.covering import Covering
 from sqlmine.miners.space import Space
-from sqlmine.miners.subgroups import SubgroupSearch, diverse_choice, pool_size, subgroup_space, subgroup_tally
+from sqlmine.miners.subgroups import SubgroupSearch, subgroup_space, subgroup_tally
 from sqlmine.results.columns import Columns, ColumnType, Schema
 from sqlmine.results.patterns import by_group, spelled, without_nan
-from sqlmine.support.arrays import Array, Floats
+from sqlmine.support.arrays import Array, Flags, Floats
 from sqlmine.support.errors import Error, listing
 from sqlmine.verbs import checks
 from sqlmine.verbs import options as o
@@ -127,18 +128,18 @@ def subgroups(
             job.options, kind, subgroup_tally(space), search_space(offered, 0 * offered, depth, 0)
         )
         empty = judge.tally(np.empty(0, np.int64), np.empty((0, 0), np.int32))
-        best = Best(
-            pool_size(k) if diverse else k,
-            depth,
-            empty,
-            -np.inf if min_quality is None else float(min_quality),
-        )
-        finder = SubgroupSearch(space, judge, quality, best, depth, sizes, allowed)
-        ranked = finder.exact() if search == "exact" else finder.beam(beam_width)
-        job.details["patterns_visited"] = finder.visited
-        if diverse:
-            ranked = ranked.take(diverse_choice(space, ranked, k))
-        return space, kind, tested(job, space, judge, quality, ranked, subgroup_tally, is_sorted=not diverse)
+        job.details["patterns_visited"] = 0
+
+        def top(size: int, usable: Flags) -> Ranked:
+            best = Best(size, depth, empty, -np.inf if min_quality is None else float(min_quality))
+            finder = SubgroupSearch(space, judge, quality, best, depth, sizes, usable)
+            ranked = finder.exact() if search == "exact" else finder.beam(beam_width)
+            job.details["patterns_visited"] += finder.visited
+            return ranked
+
+        effect = partial(kind.effect, totals=judge.tally(np.zeros(1, np.int64), np.empty((1, 0), np.int32)))
+        ranked = Covering(space, effect, allowed).choose(top, k) if diverse else top(k, allowed)
+        return space, kind, tested(job, space, judge, quality, ranked, subgroup_tally)
 
     space, kind, found = search_all_items(job, find)
     job.dataset.notes.insert(0, labels.note)

@@ -1,0 +1,107 @@
+"""`top_rules` and `contrasts`: against kingfisher-bnb, and against the cost of simpler work on the same rows."""
+
+from functools import partial
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+
+import sqlmine
+from benchmarks import peers
+from benchmarks.baskets import MIN_COUNTS, database, ours
+from benchmarks.harness import Comparison, check_equal, data_folder, print_row, scratch_file, timed
+from benchmarks.tables import generated_table
+
+
+def kingfisher(table, measure):
+    import kingfisher_bnb
+
+    rows = peers.exported_lists(database(), table)[:-1]
+    kind, cutoff = {"leverage": (5, 0.0), "fisher": (1, 1.0)}[measure]
+    top = max(map(max, rows))
+    return kingfisher_bnb.find_rules_from_data(
+        rows, top, q=100, l_max=4, t_type=3, m_threshold=cutoff, measure_type=kind
+    )
+
+
+def top_rules():
+    ours("retail", sqlmine.top_rules)
+    table = Comparison("The top 100 positive and negative rules of at most 4 items", ["kingfisher-bnb"])
+    for name in ("mushroom", "chess"):
+        for measure in ("leverage", "fisher"):
+            options = {"measure": measure, "max_len": 4, "negation": True, "keep": "productive"}
+            seconds, found = timed(partial(ours, name, sqlmine.top_rules, **options))
+            peer, theirs = timed(partial(kingfisher, name, measure))
+            check_equal(name, len(found), len(theirs))
+            table.add(f"{name} by {measure}", len(found), seconds, {"kingfisher-bnb": peer})
+    table.summarise()
+
+    print("\n### `top_rules` with default options, beside `itemsets`\n")
+    print_row("Baskets", "top_rules", "itemsets", "Times as long")
+    print_row(*["---"] * 4)
+    for name, min_count in MIN_COUNTS.items():
+        best, frequent = (
+            timed(partial(ours, f'"{name}"', *verb, **o))[0]
+            for verb, o in [([sqlmine.top_rules], {}), ([], {"min_count": min_count})]
+        )
+        print_row(name, f"{best:.3f} s", f"{frequent:.3f} s", f"{best / frequent:.1f}")
+
+
+def contrasts():
+    con = duckdb.connect(scratch_file("big.duckdb"))
+    generated_table(con, "big", 10_000_000)
+    names = con.table("big").columns
+    grouping, _ = timed(
+        lambda: [con.execute(f"SELECT {name}, count(*) FROM big GROUP BY 1").fetchall() for name in names], 3
+    )
+    seconds, found = timed(partial(sqlmine.contrasts, "big", group_by="y", con=con), 3, 15)
+    print(f"\n### `contrasts` on 10 million rows of {len(names)} columns\n")
+    print(
+        f"{seconds:.2f} s for {len(found)} contrasts: {seconds / grouping:.1f} times the {grouping:.2f} s of a GROUP BY per column."
+    )
+
+    con.execute(
+        "CREATE TABLE adult AS FROM read_csv($path)", {"path": str(data_folder() / "tables" / "adult.csv.gz")}
+    ).fetchall()
+    print("\n### The two spellings, on adult at length 3\n")
+    print_row("Verb", "sql", "kernel")
+    print_row(*["---"] * 3)
+    for verb, options in {"top_rules": {}, "contrasts": {"group_by": "income"}}.items():
+        call = partial(getattr(sqlmine, verb), "adult", max_len=3, con=con, **options)
+        print_row(verb, *(f"{timed(partial(call, counting=each), 3)[0]:.2f} s" for each in ("sql", "kernel")))
+
+
+def noise():
+    def table(seed, target):
+        random = np.random.default_rng(seed)
+        columns = {
+            name: random.choice(list("pqrs")[: 2 + place % 3], 1000) for place, name in enumerate("abcde")
+        }
+        return pa.table(columns | {"x": random.normal(size=1000), "y": target(random)})
+
+    def flag(random):
+        return random.random(1000) < 0.3
+
+    subgroups = partial(sqlmine.subgroups, target="y")
+    print("\n### Tables of noise, out of 200, in which anything is reported\n")
+    print_row("Call", "Tables")
+    print_row("---", "---")
+    for name, verb, target in [
+        ("top_rules", sqlmine.top_rules, flag),
+        ("contrasts", partial(sqlmine.contrasts, group_by="y"), flag),
+        ("subgroups, binary", subgroups, flag),
+        (
+            "subgroups, three classes",
+            subgroups,
+            lambda random: random.choice(list("lmh"), 1000, p=[0.8, 0.15, 0.05]),
+        ),
+        ("subgroups, skewed", subgroups, lambda random: random.lognormal(0, 2.5, 1000)),
+        (
+            "subgroups, mostly zero",
+            subgroups,
+            lambda random: random.lognormal(size=1000) * (random.random(1000) < 0.05),
+        ),
+    ]:
+        print_row(
+            name, str(sum(bool(len(verb(table(seed, target), counting="kernel"))) for seed in range(200)))
+        )
