@@ -11,16 +11,16 @@ import pysubgroup as ps
 
 path, target, value, measure, depth = json.loads(sys.argv[1])
 con = duckdb.connect(path, read_only=True)
-# SubDisc is the slower peer on the small tables, and takes too long to wait for on more rows than this.
-SUBDISC_ROWS = 200_000
+# On larger tables only pysubgroup runs, with the algorithm that is quicker on their first rows.
+SMALL_ROWS = 200_000
 
 
-def exported():
-    return con.sql("FROM t").df()
+def exported(rows=None):
+    return (con.table("t").limit(rows) if rows else con.table("t")).df()
 
 
-def with_pysubgroup(algorithm):
-    frame = exported()
+def with_pysubgroup(algorithm, rows=None):
+    frame = exported(rows)
     # Comparing categories is several times quicker for it than comparing strings.
     frame = frame.astype({name: "category" for name in frame.columns if name != target or value is not None})
     selectors = [
@@ -63,10 +63,12 @@ def timed(work, *arguments):
 
 
 gc.disable()
-runs = [
-    timed(with_pysubgroup, algorithm) for algorithm in (ps.Apriori, lambda: ps.DFS(ps.BitSetRepresentation))
-]
-times = {"pysubgroup": min(seconds for seconds, _ in runs)}
-if con.sql("SELECT count(*) FROM t").fetchall()[0][0] <= SUBDISC_ROWS:
-    times["SubDisc"] = timed(with_subdisc)[0]
+algorithms = [ps.Apriori, lambda: ps.DFS(ps.BitSetRepresentation)]
+is_small = con.sql("SELECT count(*) FROM t").fetchall()[0][0] <= SMALL_ROWS
+if not is_small:
+    algorithms = [min(algorithms, key=lambda algorithm: timed(with_pysubgroup, algorithm, 50_000)[0])]
+runs = [timed(with_pysubgroup, algorithm) for algorithm in algorithms]
+times = {"pysubgroup": min(seconds for seconds, _ in runs)} | (
+    {"SubDisc": timed(with_subdisc)[0]} if is_small else {}
+)
 print(json.dumps([times, runs[0][1]]))

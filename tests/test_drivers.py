@@ -56,7 +56,9 @@ def test_equals_brute_force(random, shape, measure, direction, counting):
         ):
             continue
         groups = {each.group for each in chosen}
-        covers = [(cover(each, 80), effect(each) * any(old.group in groups for old in each)) for each in expected]
+        covers = [
+            (cover(each, 80), effect(each) * any(old.group in groups for old in each)) for each in expected
+        ]
         is_slice = any(
             3 * len(own & old) >= 2 * len(own) and 2 * effect(chosen) < 3 * size for old, size in covers
         )
@@ -94,7 +96,8 @@ def test_the_region_that_halves_is_the_driver(con, counting):
 
 
 def test_an_even_change_is_reported_as_that(shop):
-    doubled = "SELECT * REPLACE (1 AS year) FROM customers UNION ALL SELECT * REPLACE (2 AS year, spend * 1.1 AS spend) FROM customers"
+    doubled = """SELECT * REPLACE (1 AS year) FROM customers
+                 UNION ALL SELECT * REPLACE (2 AS year, spend * 1.1 AS spend) FROM customers"""
     found = sqlmine.drivers(doubled, metric="spend", group_by="year", con=shop)
     assert (len(found), found.info.notes[-1]) == (0, "Nothing found: the change is even across all segments.")
     random = np.random.default_rng(0)

@@ -225,6 +225,6 @@ def test_holm():
 
 
 def test_the_size_of_the_search_space():
-    ones = np.ones(10, np.int64)
-    assert search_space(ones, ones, 3, 1) == [0, 0, 10 * 9, 10 * 36]
-    assert search_space(np.array([2, 3, 4]), np.zeros(3, np.int64), 3, 0) == [0, 9, 26, 24]
+    every = np.ones(9, bool)
+    assert search_space(np.arange(9), every, every, 3, 1) == [0, 0, 9 * 8, 9 * 28]
+    assert search_space(np.repeat([0, 1, 2], [2, 3, 4]), every, every, 3, 0) == [0, 9, 26, 24]

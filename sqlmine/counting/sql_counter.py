@@ -9,7 +9,7 @@ from sqlmine.counting.counter import Counter
 from sqlmine.counting.sql_bitmaps import Layout, SqlBitmaps
 from sqlmine.data.dataset import CodedLines, CodedRows, Dataset
 from sqlmine.engines.duck import Engine
-from sqlmine.engines.trees import Tree, sql
+from sqlmine.engines.trees import Tree, column, sql
 from sqlmine.support.arrays import Floats, Ints, int_table, to_numpy
 
 # Rough costs in seconds, used only to choose between the spellings.
@@ -125,8 +125,12 @@ def _lines_and_baskets(engine: Engine, coded: CodedLines | CodedRows) -> tuple[T
     """Queries for the lines, with a line for every basket, and for the baskets. Both have `weight` and `class`."""
     if isinstance(coded, CodedRows):
         query = sql(
-            """SELECT row_number() OVER () AS basket, codes, class, value, CAST(sum(weight) AS BIGINT) AS weight
-               FROM $rows GROUP BY codes, class, value""",
+            """SELECT row_number() OVER () AS basket, $listed AS codes, class, value,
+                      CAST(sum(weight) AS BIGINT) AS weight FROM $rows GROUP BY $codes, class, value""",
+            listed=sql("[$codes]", codes=list(map(column, coded.columns)))
+            if coded.columns
+            else column("codes"),
+            codes=list(map(column, coded.columns or ["codes"])),
             rows=coded.rows,
         )
         rows, _ = engine.store("coding the rows", "coded", query)

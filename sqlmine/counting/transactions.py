@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sqlmine.counting.kernels.rows import invert, project, tally_rows
+from sqlmine.counting.kernels.rows import interleave, invert, project, tally_rows
 from sqlmine.counting.line_buffer import LineBuffer
 from sqlmine.data.dataset import CodedLines, CodedRows, Dataset
 from sqlmine.engines.duck import Engine
@@ -92,12 +92,22 @@ def _read_rows(
 ) -> tuple[list[Transactions], Ints]:
     blocks, totals = [], np.zeros(dataset.classes, np.int64)
     for batch in engine.batches("indexing the rows", coded.rows):
-        codes = batch["codes"]
-        offsets = to_numpy(codes.offsets).astype(np.int64)
+        if coded.columns:
+            offsets = np.arange(len(batch) + 1) * len(coded.columns)
+            items = pooled(offsets[-1], np.int32)
+            interleave(np.array([to_numpy(batch[name]) for name in coded.columns], np.int32), items)
+        else:
+            offsets, items = (
+                to_numpy(batch["codes"].offsets).astype(np.int64),
+                to_numpy(batch["codes"].flatten()) + 1,
+            )
         weights, classes = to_numpy(batch["weight"]).copy(), to_numpy(batch["class"]).astype(np.int32)
-        classes = classes if dataset.classes > 1 else classes[:0]
         rows = Transactions(
-            offsets - offsets[0], to_numpy(codes.flatten()) + 1, weights, classes, len(frequency)
+            offsets - offsets[0],
+            items,
+            weights,
+            classes[: len(batch) * (dataset.classes > 1)],
+            len(frequency),
         )
         if dataset.has_values:
             rows = replace(rows, values=to_numpy(batch["value"]).copy())

@@ -81,7 +81,9 @@ class CodedRows:
     """Transactions as rows."""
 
     rows: Tree
-    """Selects the list `codes`, in which -1 is no item, `weight`, `class` and `value`."""
+    """Selects `weight`, `class`, `value`, and the codes, in which -1 is no item."""
+    columns: Sequence[str] = ()
+    """The columns that each hold one code. If there are none, the codes are in the list `codes`."""
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum, auto
+from functools import cache
 
 from sqlmine.engines.trees import Tree, sql
 
@@ -32,6 +33,7 @@ _PATTERNS = {
 }
 
 
+@cache
 def kind_of(type_name: str) -> Kind:
     """The kind of a type, as DuckDB spells it."""
     for kind, pattern in _PATTERNS.items():

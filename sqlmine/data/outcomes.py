@@ -1,8 +1,8 @@
 """Targets, groups and metrics: the columns or expressions that put each transaction in a class."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import duckdb
 import sqlglot
@@ -28,6 +28,9 @@ class Outcome:
     """NULL wherever it is missing."""
     type: str
     uses: frozenset[Column]
+    rows_of: Mapping[str, int] = field(default_factory=dict)
+    """The rows of each value, in order. If there are more than MAX_CLASSES values, only the first are here."""
+    missing: int = 0
 
     @property
     def is_numeric(self) -> bool:
@@ -77,16 +80,17 @@ def check_constant(engine: Engine, source: Source, keys: Sequence[Column], outco
         )
 
 
-def distinct_values(engine: Engine, source: Source, outcome: Outcome) -> dict[str, int]:
-    """The rows of each value, in order. There is one more than MAX_CLASSES if there are too many."""
+def with_values(engine: Engine, source: Source, outcome: Outcome) -> Outcome:
+    """The outcome, with its values listed."""
     query = sql(
         """SELECT CAST(value AS VARCHAR), count(*) FROM (SELECT $value AS value FROM $source)
-           WHERE value IS NOT NULL GROUP BY value ORDER BY value ASC LIMIT $most""",
+           GROUP BY value ORDER BY value ASC NULLS FIRST LIMIT $most""",
         value=outcome.value,
         source=source.query,
-        most=MAX_CLASSES + 1,
+        most=MAX_CLASSES + 2,
     )
-    return dict(engine.rows(f"listing the values of {outcome.option}", query))
+    rows_of = dict(engine.rows(f"listing the values of {outcome.option}", query))
+    return replace(outcome, missing=rows_of.pop(None, 0), rows_of=rows_of)
 
 
 def named_values(
@@ -95,6 +99,9 @@ def named_values(
     """Values that an option names, as the engine writes them. Each must occur."""
     found = []
     for name in names:
+        if name in outcome.rows_of:
+            found.append(name)
+            continue
         query = sql(
             "SELECT CAST($value AS VARCHAR) FROM $source WHERE $value = $wanted LIMIT 1",
             value=outcome.value,
@@ -108,7 +115,7 @@ def named_values(
         elif option == "groups" and "," in name:
             found += named_values(engine, source, outcome, name.split(","), option)
         else:
-            hint = suggestion(name, distinct_values(engine, source, outcome))
+            hint = suggestion(name, outcome.rows_of)
             raise Error(f"{option}: {outcome.text!r} is never {name!r}. {hint}")
     return list(dict.fromkeys(found))
 
@@ -126,16 +133,20 @@ def is_among(outcome: Outcome, values: Sequence[str]) -> Tree:
     return sql("$value IN ($values)", value=outcome.value, values=listed)
 
 
-def is_known(outcome: Outcome) -> Tree:
-    return sql("$value IS NOT NULL", value=outcome.value)
+def only_groups(engine: Engine, source: Source, outcome: Outcome, values: Sequence[str]) -> Source:
+    """The source without the rows of other groups."""
+    kept = is_among(outcome, values)
+    query = sql("SELECT count(*) FROM $source WHERE NOT $kept", source=source.query, kept=kept)
+    return _only(source, kept, engine.rows("counting the rows left out", query)[0][0], "of other groups")
 
 
-def without_rows(engine: Engine, source: Source, kept: Tree, reason: str) -> Source:
-    """The source with only the rows that pass a test, and a note of how many did not."""
-    query = sql(
-        "SELECT count(*) FROM $source WHERE NOT coalesce($kept, false)", source=source.query, kept=kept
-    )
-    [(dropped,)] = engine.rows("counting the rows left out", query)
+def only_known(source: Source, outcome: Outcome) -> Source:
+    """The source without the rows that lack an outcome."""
+    kept = sql("$value IS NOT NULL", value=outcome.value)
+    return _only(source, kept, outcome.missing, f"with no value for {outcome.option}")
+
+
+def _only(source: Source, kept: Tree, dropped: int, reason: str) -> Source:
     if not dropped:
         return source
     query = sql("SELECT * FROM $source WHERE $kept", source=source.query, kept=kept)
@@ -169,18 +180,9 @@ def labelled(
             held=source.is_held,
             classes=classes,
         )
-    query = sql(
-        "SELECT *, CAST($label AS INTEGER) AS sqlmine_class, CAST($value AS DOUBLE) AS sqlmine_value FROM $source",
-        label=label,
-        value=value,
-        source=source.query,
-    )
     uses = frozenset(each for outcome in outcomes for each in outcome.uses)
-    return replace(
-        source,
-        query=query,
-        labelling=Labelling(classes * (1 + bool(source.is_held)), bool(outcomes), value is not None, uses),
-    )
+    classes *= 1 if source.is_held is None else 2
+    return replace(source, labelling=Labelling(cast(label, "INTEGER"), classes, value, bool(outcomes), uses))
 
 
 def _parsed(text: str) -> Tree | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sqlmine.data.kinds import NUMBERS, Kind, kind_of, nan_as_null
 from sqlmine.engines.duck import Column, Engine
-from sqlmine.engines.trees import Tree, column, sql, union_all
+from sqlmine.engines.trees import Tree, cast, column, sql, union_all
 
 # A column with more values than this is summarised by the engine.
 MAX_LISTED_VALUES = 1024
@@ -97,30 +97,33 @@ class Profiler:
         ]
 
     def _grouped(self, field: Field) -> Tree:
-        return sql(
-            """SELECT value, CAST($weight AS BIGINT) AS weight FROM (SELECT $value AS value, $row AS weight
-                   FROM $table) WHERE value IS NOT NULL GROUP BY value""",
-            value=field.value,
-            weight=sql("sum(weight)" if self.weight else "count(*)"),
-            row=self.weight,
-            table=self.table,
-        )
+        query = "SELECT $value AS value, $count AS weight FROM $table WHERE $value IS NOT NULL GROUP BY 1"
+        return sql(query, value=field.value, count=self._count, table=self.table)
+
+    @property
+    def _count(self) -> Tree:
+        return sql("CAST(sum($weight) AS BIGINT)", weight=self.weight) if self.weight else sql("count(*)")
 
     def _list(self, fields: list[Field]) -> list[list[Value]]:
         listed: list[list[Value]] = [[] for _ in fields]
         for start in range(0, len(fields), COLUMNS_PER_QUERY):
             queries = [
                 sql(
-                    "SELECT $position, CAST(value AS VARCHAR), weight, $seconds FROM $grouped LIMIT $most",
+                    "SELECT $position, $text, $count, $seconds FROM $table GROUP BY $value LIMIT $most",
                     position=position,
-                    seconds=_seconds(field),
-                    grouped=self._grouped(field),
-                    most=MAX_LISTED_VALUES + 1,
+                    text=field.value if field.kind is Kind.TEXT else cast(field.value, "VARCHAR"),
+                    count=self._count,
+                    seconds=_seconds(field, field.value),
+                    table=self.table,
+                    value=field.value,
+                    # One more shows that there are too many, and another may be NULL.
+                    most=MAX_LISTED_VALUES + 2,
                 )
                 for position, field in enumerate(fields[start : start + COLUMNS_PER_QUERY], start)
             ]
             for position, text, count, seconds in self.engine.rows("counting the values", union_all(queries)):
-                listed[position].append(Value(text, count, 0, seconds))
+                if text is not None:
+                    listed[position].append(Value(text, count, 0, seconds))
         return listed
 
     def _holds_numbers(self, field: Field, values: list[Value]) -> bool:
@@ -156,7 +159,7 @@ class Profiler:
             grouped=self._grouped(field),
             bins=bins,
             min_count=self.min_count,
-            seconds=_seconds(field),
+            seconds=_seconds(field, column("value")),
         )
         rows = self.engine.rows(f"summarising {field.column.name}", query)
         return Profile(field, [Value(*row[:4]) for row in rows], distinct=rows[0][4], known=rows[0][5])
@@ -175,12 +178,13 @@ def holds_only_numbers(engine: Engine, table: Tree, text: Tree) -> bool:
     return bool(engine.rows("checking for numbers", query)[0][0])
 
 
-def _seconds(field: Field) -> Tree | None:
+def _seconds(field: Field, value: Tree) -> Tree | None:
     if field.kind is not Kind.TIME:
         return None
     return sql(
-        """coalesce(epoch(value), CASE WHEN CAST(value AS VARCHAR) = 'infinity' THEN CAST('inf' AS DOUBLE)
-                                       ELSE CAST('-inf' AS DOUBLE) END)"""
+        """coalesce(epoch($value), CASE WHEN CAST($value AS VARCHAR) = 'infinity' THEN CAST('inf' AS DOUBLE)
+                                        ELSE CAST('-inf' AS DOUBLE) END)""",
+        value=value,
     )
 
 

@@ -44,7 +44,9 @@ def read_dataset(engine: Engine, source: Source, options: ShapeOptions, threshol
     dataset = _by_shape(engine, source, options, threshold)
     labelling = source.labelling
     return (
-        replace(dataset, classes=labelling.classes, has_values=labelling.has_values) if labelling else dataset
+        replace(dataset, classes=labelling.classes, has_values=labelling.value is not None)
+        if labelling
+        else dataset
     )
 
 

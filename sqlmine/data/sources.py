@@ -42,11 +42,12 @@ def read_baskets(path: str | os.PathLike[str], sep: str = ",") -> BasketFile:
 
 @dataclass(frozen=True)
 class Labelling:
-    """What the columns `sqlmine_class` and `sqlmine_value` of a source hold."""
+    """Each row's class, and perhaps a value to add up."""
 
+    label: Tree
     classes: int
+    value: Tree | None
     has_outcome: bool
-    has_values: bool
     uses: frozenset[Column]
     """The columns that they come from, which are not mined."""
 
@@ -78,7 +79,10 @@ class Source:
         """The columns `class` and `value`, to select from `query`."""
         if self.labelling is None:
             return [named(0, "class"), named(None, "value")]
-        return [named(column("sqlmine_class"), "class"), named(column("sqlmine_value"), "value")]
+        return [
+            named(self.labelling.label.copy(), "class"),
+            named(self.labelling.value and self.labelling.value.copy(), "value"),
+        ]
 
     def find(self, name: str, option: str) -> Column:
         """The column that an option names, in any letter case, as SQL would find it."""

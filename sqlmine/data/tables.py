@@ -8,7 +8,6 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
-from sqlglot import exp
 
 from sqlmine.data.baskets import find_named
 from sqlmine.data.binning import given_cuts, quantile_cuts, width_cuts
@@ -75,6 +74,7 @@ def table_dataset(
             f"Text read as numbers: {listing(as_numbers)}. Name a column in `categorical` to keep it."
         )
 
+    codes: Tree | list[Tree]
     if _is_one_hot(profiles, options, not source.has_outcome, notes):
         shape, (vocabulary, codes, size) = "one-hot", _one_hot(profiles, min_count, notes)
         transactions = partial(_one_hot_transactions, source.columns, profiles)
@@ -90,14 +90,20 @@ def table_dataset(
         shape, vocabulary, size = "table", _vocabulary(source, attributes, notes), rows * len(attributes)
         codes, table = _table_codes(engine, table, attributes)
         transactions = partial(_table_transactions, source.columns, attributes)
+    names = [] if isinstance(codes, Tree) else [f"code{place}" for place in range(len(codes))]
+    listed = (
+        [named(cast(codes, "INTEGER[]"), "codes")]
+        if isinstance(codes, Tree)
+        else list(map(named, codes, names))
+    )
     coded = sql(
-        "SELECT CAST($codes AS INTEGER[]) AS codes, $weight AS weight, $labels FROM $table",
-        labels=source.labels(),
-        codes=codes,
+        "SELECT $codes, $weight AS weight, $labels FROM $table",
+        codes=listed,
         weight=row_weight,
+        labels=source.labels(),
         table=table,
     )
-    return Dataset(shape, vocabulary, CodedRows(coded), size, threshold, transactions, notes=notes)
+    return Dataset(shape, vocabulary, CodedRows(coded, names), size, threshold, transactions, notes=notes)
 
 
 def _mined_columns(
@@ -229,8 +235,8 @@ def _find_conditions(
     return found
 
 
-def _table_codes(engine: Engine, table: Tree, attributes: list[Attribute]) -> tuple[Tree, Tree]:
-    """The list of a row's codes, and the table to select it from."""
+def _table_codes(engine: Engine, table: Tree, attributes: list[Attribute]) -> tuple[list[Tree], Tree]:
+    """A row's code for each attribute, and the table to select them from."""
     codes = []
     first_codes = offsets_of(np.array([len(each) for each in attributes], np.int64)).tolist()
     for attribute, first_code in zip(attributes, first_codes, strict=False):
@@ -257,7 +263,7 @@ def _table_codes(engine: Engine, table: Tree, attributes: list[Attribute]) -> tu
                     "coalesce($code, $missing)", code=column(name), missing=attribute.missing_code(first_code)
                 )
             )
-    return exp.Array(expressions=codes), table
+    return codes or [sql("-1")], table
 
 
 def _table_transactions(columns: list[Column], attributes: list[Attribute], table: Tree) -> Tree:

@@ -4,17 +4,16 @@ import secrets
 import threading
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import duckdb
 import pyarrow as pa
 from sqlglot import exp
 
-from sqlmine.engines.trees import Tree, sql, text_of
+from sqlmine.engines.trees import Tree, text_of
 from sqlmine.support.errors import Error
 from sqlmine.support.interrupts import on_ctrl_c
 from sqlmine.support.progress import Progress
@@ -25,6 +24,7 @@ BATCH_ROWS = 1 << 17
 
 # A connection runs one statement at a time, so calls that share one take turns.
 _turns: weakref.WeakKeyDictionary[Connection, threading.RLock] = weakref.WeakKeyDictionary()
+_keywords: set[str] = set()
 
 
 @dataclass(frozen=True)
@@ -124,11 +124,13 @@ class Engine:
         self.progress.is_cancelled = True
         return waits
 
-    @cached_property
-    def keywords(self) -> frozenset[str]:
+    @property
+    def keywords(self) -> Collection[str]:
         """The words that need quotes to be a column's name."""
-        query = sql("SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'")
-        return frozenset(word for (word,) in self.con.sql(text_of(query)).fetchall())
+        if not _keywords:
+            query = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category <> 'unreserved'"
+            _keywords.update({word for (word,) in self.con.execute(query).fetchall()})
+        return _keywords
 
     @contextmanager
     def _running(self, step: str, query: Tree) -> Iterator[str]:

@@ -122,6 +122,14 @@ def _node(part: Part) -> Tree:
 
 
 def _as_table(node: Tree, place: exp.Table) -> Tree:
+    clauses = {name for name, value in node.args.items() if value}
+    if (
+        clauses == {"expressions", "from_"}
+        and node.expressions == [exp.Star()]
+        and node.args["from_"].this.key == "table"
+    ):
+        # A wide table's columns take long to bind, so `SELECT * FROM t` is just `t`.
+        node = node.args["from_"].this
     table: Tree = node if isinstance(node, exp.Table | exp.Subquery) else exp.Subquery(this=node)
     if table is node:
         table = _clone(table, [])

@@ -155,7 +155,7 @@ def yules_q(c: RuleCounts) -> Floats:
 
 @measure
 def yules_y(c: RuleCounts) -> Floats:
-    return 1 - 2 / (np.sqrt(odds_ratio(c)) + 1)
+    return np.asarray(1 - 2 / (np.sqrt(odds_ratio(c)) + 1))
 
 
 @measure

@@ -28,7 +28,7 @@ class Ranked:
 
     @property
     def lengths(self) -> Ints:
-        return np.count_nonzero(self.sets >= 0, axis=1)
+        return np.asarray(np.count_nonzero(self.sets >= 0, axis=1))
 
     @classmethod
     def joined(cls, parts: list["Ranked"]) -> "Ranked":

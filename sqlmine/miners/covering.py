@@ -59,13 +59,15 @@ class Covering:
 
     def _without_variations(self, pool: Ranked, start: int) -> Ranked:
         """The patterns that vary none of those chosen from `start` on."""
-        pool = pool.take(self._allowed[_filled(pool)].all(axis=1))
+        pool = pool.take(np.flatnonzero(self._allowed[_filled(pool)].all(axis=1)))
         sizes = self._space.count(_filled(pool)).sum(axis=0)[:, None]
         shared = self._space.count_within(_filled(pool), np.array(self._items[start:]))
         is_copy = shared >= ALIKE * (sizes + np.array(self._sizes[start:]) - shared)
         chosen, groups = Ranked.joined(self._chosen[start:]), self._space.groups
         earlier = self._effect(chosen.tallies.T)
-        is_related = (groups[_filled(pool)][:, None, :, None] == groups[_filled(chosen)][:, None, :]).any(axis=(2, 3))
+        is_related = (groups[_filled(pool)][:, None, :, None] == groups[_filled(chosen)][:, None, :]).any(
+            axis=(2, 3)
+        )
         is_weak_slice = (shared >= ALIKE * sizes) & (
             self._effect(pool.tallies.T)[:, None] < STRONGER * earlier
         )

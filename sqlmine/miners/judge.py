@@ -97,8 +97,8 @@ class Judge:
         parents = (
             self.tally(patterns.roots, without_column(patterns.sets, each)) for each in range(patterns.length)
         )
-        return np.max(
-            [self._log_p(log_p_value, patterns.tallies, parent, totals) for parent in parents], axis=0
+        return np.asarray(
+            np.max([self._log_p(log_p_value, patterns.tallies, parent, totals) for parent in parents], axis=0)
         )
 
     def may_count(self, kept: Array, removed: Array, shortest: int) -> Flags:
@@ -123,7 +123,7 @@ class Judge:
     def _log_p(self, tail: Callable[..., Floats], tallies: Array, general: Array, totals: Array) -> Floats:
         """The best of the target's tests, with Bonferroni's correction for their number."""
         best = np.min([tail(*table) for table in self.target.tests(tallies, general, totals)], axis=0)
-        return np.minimum(best + np.log(self.target.tests_per_pattern(totals)), 0)
+        return np.asarray(np.minimum(best + np.log(self.target.tests_per_pattern(totals)), 0))
 
 
 def _columns(totals: Array, places: Ints) -> Array:

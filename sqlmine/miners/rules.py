@@ -80,7 +80,7 @@ class SetPool:
 
     def sets(self, numbers: Ints, length: int) -> Ints:
         """The sets with these numbers, which all have one length."""
-        return self.levels[length].sets[numbers - self.starts[length]]
+        return np.asarray(self.levels[length].sets[numbers - self.starts[length]])
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,7 @@ class Space:
 
     def items(self, sets: Ints) -> Ints:
         """Each condition as an item of the counter. An absence that is not stored gives only its first term."""
-        return self._ranks.take(sets)
+        return np.asarray(self._ranks.take(sets))
 
     def terms(self, conditions: Ints) -> Ints:
         """A conjunction of conditions, as the one row that `Counter.define` takes for it."""
@@ -176,7 +176,7 @@ def negatable(counter: Counter, keep: str) -> Flags:
     # Of two values, each is the other's negation.
     fewest = 2 if keep == "all" else 3
     is_value = np.concatenate([np.arange(len(each)) < each.n_values for each in vocabulary.attributes])
-    return (
+    return np.asarray(
         is_value
         & np.array([not each.is_binned and each.n_values >= fewest for each in vocabulary.attributes])[
             vocabulary.groups

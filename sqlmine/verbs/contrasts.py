@@ -6,7 +6,7 @@ import numpy as np
 
 from sqlmine.counting.counter import Counter
 from sqlmine.counting.itemset_query import TooMany
-from sqlmine.data.outcomes import MAX_CLASSES, Outcome, distinct_values, named_values, place_among
+from sqlmine.data.outcomes import MAX_CLASSES, Outcome, named_values, place_among
 from sqlmine.measures.qualities import class_chi2
 from sqlmine.miners.space import Space
 from sqlmine.miners.stucco import Contrasts, Stucco, extremes
@@ -103,7 +103,7 @@ def contrasts(
 
 def _group_names(job: Job, outcome: Outcome, groups: Any) -> list[str]:
     if groups is None:
-        names = list(distinct_values(job.engine, job.source, outcome))
+        names = list(outcome.rows_of)
     else:
         names = named_values(job.engine, job.source, outcome, groups, "groups")
         job.keep_only(outcome, names)

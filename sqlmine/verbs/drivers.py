@@ -7,7 +7,7 @@ import numpy as np
 
 from sqlmine.counting.counter import Counter
 from sqlmine.data.amounts import apart_in_range, check_finite, summed_per_basket
-from sqlmine.data.outcomes import Outcome, distinct_values, find_outcome, is_among, named_values
+from sqlmine.data.outcomes import Outcome, find_outcome, is_among, named_values
 from sqlmine.engines.trees import Tree, sql
 from sqlmine.measures.qualities import TOTAL
 from sqlmine.measures.targets import ChangeTarget, Direction
@@ -136,7 +136,7 @@ def _label(job: Job, control: str | None, test: str | None) -> Tree:
         "2 * CAST($is_test AS INTEGER) + CAST($amount >= 0 AS INTEGER)", is_test=is_test, amount=amount
     )
     job.label([groups, metric], label, len(_TEST), sql("abs($amount)", amount=amount))
-    return sql("sqlmine_class >= 2")
+    return is_test
 
 
 def _two_groups(job: Job, groups: Outcome, control: str | None, test: str | None) -> tuple[str, str]:
@@ -147,7 +147,7 @@ def _two_groups(job: Job, groups: Outcome, control: str | None, test: str | None
         if name is not None
     }
     if len(found) < 2:
-        values = list(distinct_values(job.engine, job.source, groups))
+        values = list(groups.rows_of)
         if len(values) != 2:
             has = f"the values {listing(values)}" if values else "no values"
             raise Error(

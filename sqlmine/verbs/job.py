@@ -14,11 +14,11 @@ from sqlmine.data.outcomes import (
     Outcome,
     check_constant,
     find_outcome,
-    is_among,
-    is_known,
     labelled,
+    only_groups,
+    only_known,
     with_holdout,
-    without_rows,
+    with_values,
 )
 from sqlmine.data.shapes import ShapeOptions, read_dataset
 from sqlmine.data.sources import Source
@@ -33,10 +33,11 @@ Found = TypeVar("Found")
 
 def shape_options(options: dict[str, Any]) -> ShapeOptions:
     """The options that say how to read the source."""
-    outcomes = [options[name] for name in ("target", "group_by", "metric") if name in options]
-    return ShapeOptions(
-        **{each.name: (options | {"outcomes": outcomes})[each.name] for each in fields(ShapeOptions)}
-    )
+    given = options | {
+        "outcomes": [options[name] for name in ("target", "group_by", "metric") if name in options]
+    }
+    values: dict[str, Any] = {each.name: given[each.name] for each in fields(ShapeOptions)}
+    return ShapeOptions(**values)
 
 
 @dataclass
@@ -69,7 +70,8 @@ class Job:
         outcome = find_outcome(self.engine, self.source, self.options[option], option, as_number)
         if self.keys:
             check_constant(self.engine, self.source, self.keys, outcome)
-        self.source = without_rows(self.engine, self.source, is_known(outcome), f"with no value for {option}")
+        outcome = with_values(self.engine, self.source, outcome)
+        self.source = only_known(self.source, outcome)
         return outcome
 
     def hold_out(self) -> None:
@@ -92,7 +94,7 @@ class Job:
 
     def keep_only(self, outcome: Outcome, values: Sequence[str]) -> None:
         """Leave out the rows of the other groups."""
-        self.source = without_rows(self.engine, self.source, is_among(outcome, values), "of other groups")
+        self.source = only_groups(self.engine, self.source, outcome, values)
 
     def label(
         self, outcomes: Sequence[Outcome], label: Tree, classes: int, value: Tree | None = None

@@ -133,13 +133,9 @@ def _judged(job: Job, counter: Counter, found: Rules, sides: Sides) -> tuple[Rul
     keep, groups = job.options["keep"], counter.dataset.vocabulary.groups
     if keep == "all":
         return found, {}
-    by_group = [
-        np.bincount(groups, side & counter.occurs).astype(np.int64)
-        for side in (sides.antecedent, sides.consequent)
-    ]
-    sizes = search_space(
-        *by_group, min(job.options["max_len"] or len(found.pool.levels), 64), sides.max_consequent
-    )
+    longest = min(job.options["max_len"] or len(found.pool.levels), 64)
+    allowed = sides.antecedent & counter.occurs, sides.consequent & counter.occurs
+    sizes = search_space(groups, allowed[0], allowed[1], longest, sides.max_consequent)
     is_kept, log_p, log_factors = (
         np.zeros(len(found.counts), bool),
         np.zeros(len(found.counts)),

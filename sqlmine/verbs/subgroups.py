@@ -1,7 +1,7 @@
 """The `subgroups` verb."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import Annotated, Any, Literal, Unpack
 
@@ -39,7 +39,11 @@ from sqlmine.verbs.job import Job
 from sqlmine.verbs.targets import Labels, label_target
 from sqlmine.verbs.verb import verb
 
-_MEASURES = {"binary": BINARY_MEASURES, "classes": CLASS_MEASURES, "numeric": NUMERIC_MEASURES}
+_MEASURES: dict[str, Collection[str]] = {
+    "binary": BINARY_MEASURES,
+    "classes": CLASS_MEASURES,
+    "numeric": NUMERIC_MEASURES,
+}
 _NAMED = checks.choice(
     "What to rank by. By default wracc, chi2 or z, as the target is binary, classes or numeric.",
     {name: None for table in (BINARY_MEASURES, NUMERIC_MEASURES) for name in table},
@@ -123,9 +127,8 @@ def subgroups(
             raise Error("There is no transaction to mine. Check the keys, the weights and the holdout.")
         sizes = threshold.for_total(total), math.floor(checks.exact(max_support or 1) * total)
         kind, quality = _target_and_quality(labels, measure, direction, sizes[0])
-        offered = np.bincount(space.groups, allowed).astype(np.int64)
         judge = make_judge(
-            job.options, kind, subgroup_tally(space), search_space(offered, 0 * offered, depth, 0)
+            job.options, kind, subgroup_tally(space), search_space(space.groups, allowed, allowed, depth, 0)
         )
         empty = judge.tally(np.empty(0, np.int64), np.empty((0, 0), np.int32))
         job.details["patterns_visited"] = 0

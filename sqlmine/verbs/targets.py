@@ -1,11 +1,12 @@
 """Tells which kind of target a call has, and labels the source for it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from sqlmine.data.amounts import ranges_of
-from sqlmine.data.outcomes import MAX_CLASSES, Outcome, distinct_values, is_among, named_values, place_among
+from sqlmine.data.outcomes import MAX_CLASSES, Outcome, is_among, named_values, place_among
 from sqlmine.engines.trees import case
 from sqlmine.support.arrays import Floats
 from sqlmine.support.errors import Error, listing
@@ -32,7 +33,7 @@ def label_target(job: Job, value: str | None) -> Labels:
         job.options["categorical"] or [], "categorical"
     )
     outcome = job.outcome("target", as_number=value is None and not as_is)
-    rows_of = distinct_values(job.engine, job.source, outcome)
+    rows_of = outcome.rows_of
     if len(rows_of) < 2:
         has = f"is always {next(iter(rows_of))!r}" if rows_of else "has no values"
         raise Error(f"target: {outcome.text!r} {has}, so no subgroup can differ in it.")
@@ -58,9 +59,9 @@ def label_target(job: Job, value: str | None) -> Labels:
     )
 
 
-def _of_interest(rows_of: dict[str, int]) -> str:
+def _of_interest(rows_of: Mapping[str, int]) -> str:
     usual = [name for name in rows_of if name.lower() in _OF_INTEREST or name.rstrip("0") == "1."]
-    return usual[0] if usual else min(reversed(rows_of), key=rows_of.__getitem__)
+    return usual[0] if usual else min(reversed(list(rows_of)), key=rows_of.__getitem__)
 
 
 def _numeric(job: Job, outcome: Outcome) -> Labels:

@@ -83,10 +83,8 @@ def top_rules(
         if keep != "all":
             left &= ~is_rare_absence(space)
         depth = max(1, longest(max_len, space.groups) - 1)
-        by_group = [np.bincount(space.groups, side).astype(np.int64) for side in (left, right)]
-        judge = make_judge(
-            job.options, BinaryTarget(), rule_tally(space), search_space(*by_group, depth + 1, 1)[1:]
-        )
+        sizes = search_space(space.groups, left, right, depth + 1, 1)[1:]
+        judge = make_judge(job.options, BinaryTarget(), rule_tally(space), sizes)
         limits = RuleLimits(
             left,
             right,

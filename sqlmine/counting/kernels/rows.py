@@ -12,6 +12,14 @@ AHEAD = 6
 
 
 @kernel
+def interleave(columns: Array, items: Array) -> None:
+    """Write columns of codes out row by row, each plus one."""
+    for row in range(columns.shape[1]):
+        for position in range(len(columns)):
+            items[at(row * len(columns) + position)] = columns[position, row] + 1
+
+
+@kernel
 def tally_rows(offsets: Array, items: Array, weights: Array, frequency: Array) -> None:
     """Add each row's weight to the frequency of its items."""
     for row in range(len(weights)):
