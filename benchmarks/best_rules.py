@@ -48,17 +48,18 @@ def top_rules():
 
 
 def contrasts():
-    con = duckdb.connect(scratch_file("big.duckdb"))
-    generated_table(con, "big", 10_000_000)
-    names = con.table("big").columns
-    grouping, _ = timed(
-        lambda: [con.execute(f"SELECT {name}, count(*) FROM big GROUP BY 1").fetchall() for name in names], 3
-    )
-    seconds, found = timed(partial(sqlmine.contrasts, "big", group_by="y", con=con), 3, 15)
-    print(f"\n### `contrasts` on 10 million rows of {len(names)} columns\n")
-    print(
-        f"{seconds:.2f} s for {len(found)} contrasts: {seconds / grouping:.1f} times the {grouping:.2f} s of a GROUP BY per column."
-    )
+    print("\n### `contrasts` on 10 million rows of 14 text columns\n")
+    print_row("Table", "contrasts", "A GROUP BY per column", "Times as long")
+    print_row(*["---"] * 4)
+    for where, path in {"in memory": ":memory:", "compressed, in a file": scratch_file("big.duckdb")}.items():
+        con = duckdb.connect(path)
+        generated_table(con, "big", 10_000_000)
+        queries = [f"SELECT {name}, count(*) FROM big GROUP BY 1" for name in con.table("big").columns]
+        grouping, _ = timed(
+            lambda con=con, queries=queries: [con.execute(each).fetchall() for each in queries], 3
+        )
+        seconds, _ = timed(partial(sqlmine.contrasts, "big", group_by="y", con=con), 3, 15)
+        print_row(where, f"{seconds:.2f} s", f"{grouping:.2f} s", f"{seconds / grouping:.1f}")
 
     con.execute(
         "CREATE TABLE adult AS FROM read_csv($path)", {"path": str(data_folder() / "tables" / "adult.csv.gz")}

@@ -112,7 +112,8 @@ def test_a_column_that_gives_the_group_away_is_dropped(con):
     sqlmine.example_shop(con)
     source = "SELECT *, make_date(year, 1, 1) + (customer_id % 300)::INTEGER AS day, 'FY' || year AS fiscal FROM customers"
     found = sqlmine.drivers(source, metric="spend", group_by="year", con=con)
-    assert found.info.notes[-1] == "Left out because they give the group away: 'day', 'fiscal'."
+    assert "Left out because they give the group away: 'day', 'fiscal'." in found.info.notes
+    assert "stand out from chance: 1." in found.info.notes[-1]
     assert rows(found)[0]["conditions"] == ["region = 'north'"]
     for row in rows(found):
         query = f"SELECT count(*), sum(spend) FILTER (year = 2026) FROM customers WHERE {row['predicate']}"

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from functools import reduce
+from itertools import product
 
 import numpy as np
 
-from sqlmine.counting.kernels.bitmaps import count_dense, count_sparse, fill_index
+from sqlmine.counting.kernels.bitmaps import TILE_WORDS, count_dense, count_sparse, fill_index
 from sqlmine.counting.kernels.rows import tally_rows
 from sqlmine.counting.transactions import Transactions
 from sqlmine.support.arrays import Array, Floats, Ints, offsets_of
@@ -14,7 +15,9 @@ from sqlmine.support.threads import in_threads
 # An item in fewer than one row of this many is a list. Scanning its bitmap would take longer.
 SPARSE_BELOW = 256
 # A task reads about this many words, which keeps Ctrl-C prompt.
-WORDS_PER_TASK = 1 << 25
+WORDS_PER_TASK = 1 << 26
+SETS_PER_TASK = 1 << 14
+TASKS_AT_ONCE = 64
 
 _NO_COUNTS, _NO_SUMS = np.empty((0, 0), np.int64), np.empty((0, 0, 0))
 
@@ -22,25 +25,44 @@ _NO_COUNTS, _NO_SUMS = np.empty((0, 0), np.int64), np.empty((0, 0, 0))
 class Bitmaps:
     """Rows laid out as bits, in segments of one class and one power of two of the weight."""
 
-    def __init__(self, rows: Transactions, classes: int, threads: int) -> None:
+    def __init__(self, blocks: list[Transactions], rank_of: Ints, classes: int, threads: int) -> None:
+        """`rank_of` gives the rank of each item of the blocks, or -1. No row may have an item twice."""
         self._classes, self._threads = classes, threads
-        row_at, self._segments = _layout(rows, classes)
+        n_items = int(rank_of.max(initial=-1)) + 1
+
+        def measure(rows: Transactions) -> tuple[Ints, Ints, Ints]:
+            (row_at, segments), sizes = _layout(rows, classes), np.zeros(len(rank_of), np.int64)
+            tally_rows(rows.offsets, rows.items, np.bincount(row_at + 1, minlength=len(rows) + 1)[1:], sizes)
+            return row_at, segments, np.bincount(rank_of + 1, sizes, n_items + 1)[1:].astype(np.int64)
+
+        row_at, segments, sizes = zip(*in_threads(measure, blocks, threads), strict=True)
+        firsts = offsets_of(np.array([len(each) for each in row_at]))
+        moved = [
+            each + np.array([first, first, 0, 0]) // 64 for each, first in zip(segments, firsts, strict=False)
+        ]
+        self._segments = np.concatenate(moved)
         self._segment_of = np.repeat(
             np.arange(len(self._segments)), self._segments[:, 1] - self._segments[:, 0]
         )
-        self._sizes = np.zeros(rows.n_items, np.int64)
-        tally_rows(rows.offsets, rows.items, np.bitwise_count(rows.weights).astype(np.int64), self._sizes)
-        is_dense = self._sizes * SPARSE_BELOW >= len(row_at)
+        self._sizes = np.sum(sizes, axis=0)
+        is_dense = self._sizes * SPARSE_BELOW >= firsts[-1]
         self._n_slots = int(is_dense.sum())
         self._slot_of = np.where(is_dense, np.cumsum(is_dense) - 1, -1).astype(np.int32)
-        self._dense = np.zeros((self._n_slots, len(row_at) // 64), np.int64)
+        self._dense = np.zeros((self._n_slots, firsts[-1] // 64), np.int64)
         self._starts = offsets_of(np.where(is_dense, 0, self._sizes))
         self._places = np.empty(self._starts[-1], np.int64)
-        fill_index(
-            rows.offsets, rows.items, row_at, self._slot_of, self._dense, self._starts.copy(), self._places
-        )
-        self._is_row = np.packbits(row_at >= 0, bitorder="little").view(np.int64)
-        self._values = np.empty(0) if rows.values is None else rows.values[row_at]
+        cursors = self._starts[:-1] + np.cumsum(sizes, axis=0) - sizes
+
+        def fill(number: int) -> Ints:
+            rows, index = blocks[number], (self._slot_of, self._dense, cursors[number], self._places)
+            fill_index(rows.offsets, rows.items, rank_of, row_at[number], firsts[number], *index)
+            return np.packbits(row_at[number] >= 0, bitorder="little").view(np.int64)
+
+        self._is_row = np.concatenate(in_threads(fill, range(len(blocks)), threads))
+        values = [
+            rows.values[own] for rows, own in zip(blocks, row_at, strict=True) if rows.values is not None
+        ]
+        self._values = np.concatenate([np.empty(0), *values])
 
     def count(self, sets: Ints) -> Ints:
         """The count of each set in each class."""
@@ -76,28 +98,39 @@ class Bitmaps:
         return bits
 
     def _add_up(self, sets: Ints, values: Floats, shape: tuple[int, ...], dtype: type) -> Array:
-        totals: Array = np.zeros((len(sets), *shape), dtype)
-        words = (self._dense.shape[1] + 32) * (16 if len(values) else 1)
-        step = max(min(WORDS_PER_TASK // words, len(sets) // (2 * self._threads) + 1), (1 << 19) // words, 1)
+        # A task has many sets and few words, so that it finds its bitmaps in the cache.
+        words, budget = self._dense.shape[1], WORDS_PER_TASK // (16 if len(values) else 1)
+        step = max(min(SETS_PER_TASK, len(sets) // (2 * self._threads) + 1), (budget >> 7) // (words + 32), 1)
+        step = SETS_PER_TASK if words > 8 * TILE_WORDS else min(step, SETS_PER_TASK)
+        size = max(1, min(step, len(sets)))
+        span = max(TILE_WORDS, min(budget // size, max(words // (2 * self._threads), 8 * TILE_WORDS)))
 
-        def run(kernel: Callable[..., None], part: Ints, out: Array, *index: Array) -> None:
+        def run(kernel: Callable[..., None], part: Ints, *index: Array | int) -> Array:
+            out: Array = np.zeros((len(part), *shape), dtype)
             outputs = (_NO_COUNTS, out) if len(values) else (out, _NO_SUMS)
             kernel(np.ascontiguousarray(part, np.int32), *index, self._segments, values, *outputs)
+            return out
 
-        def add_part(start: int) -> None:
-            part, out = sets[start : start + step], totals[start : start + step]
-            slots = self._slot_of.take(part)
+        def add_part(task: tuple[int, int]) -> Array:
+            start, first = task
+            part = sets[start : start + step]
+            slots, dense = self._slot_of.take(part), (self._dense, first, min(first + span, words))
             if slots.min() >= 0:
-                run(count_dense, slots, out, self._dense)
-                return
+                return run(count_dense, slots, *dense)
             is_sparse = reduce(np.minimum, slots.T) < 0
-            common, rare = out[~is_sparse], out[is_sparse]
-            run(count_dense, slots[~is_sparse], common, self._dense)
-            lists = self._slot_of, self._dense, self._starts, self._places, self._segment_of
-            run(count_sparse, self._rare_first(part[is_sparse]), rare, *lists)
-            out[~is_sparse], out[is_sparse] = common, rare
+            out: Array = np.zeros((len(part), *shape), dtype)
+            out[~is_sparse] = run(count_dense, slots[~is_sparse], *dense)
+            if not first:
+                lists = self._slot_of, self._dense, self._starts, self._places, self._segment_of
+                out[is_sparse] = run(count_sparse, self._rare_first(part[is_sparse]), *lists)
+            return out
 
-        in_threads(add_part, range(0, len(sets), step), self._threads)
+        totals: Array = np.zeros((len(sets), *shape), dtype)
+        tasks = list(product(range(0, len(sets), step), range(0, words, span)))
+        for group in range(0, len(tasks), TASKS_AT_ONCE):
+            some = tasks[group : group + TASKS_AT_ONCE]
+            for (start, _), part in zip(some, in_threads(add_part, some, self._threads), strict=True):
+                totals[start : start + step] += part
         return totals
 
     def _rare_first(self, sets: Ints) -> Ints:

@@ -11,8 +11,8 @@ from sqlmine.counting.counter import Counter, Decoder
 from sqlmine.counting.depth_first import DepthFirstSearch
 from sqlmine.counting.itemset_query import ItemsetQuery
 from sqlmine.counting.kernels.text import COPY_BYTES, copy_text, measure_text
-from sqlmine.counting.transactions import load_transactions
-from sqlmine.data.dataset import Dataset
+from sqlmine.counting.transactions import Transactions, distinct_transactions, read_transactions
+from sqlmine.data.dataset import CodedRows, Dataset
 from sqlmine.engines.duck import Engine
 from sqlmine.support.arrays import Floats, Ints, pooled
 
@@ -24,7 +24,8 @@ class KernelCounter(Counter):
 
     def __init__(self, engine: Engine, dataset: Dataset, tiers: Sequence[Ints]) -> None:
         super().__init__(engine, dataset, tiers)
-        self._rows = load_transactions(engine, dataset, self._rank)
+        self._raw, totals, frequency = read_transactions(engine, dataset)
+        self._rank_of_raw = np.concatenate([[-1], self._rank(totals, frequency)]).astype(np.int32)
 
     def depth_first(self, query: ItemsetQuery) -> DepthFirstSearch:
         return DepthFirstSearch(self.engine, self._rows, query)
@@ -65,5 +66,19 @@ class KernelCounter(Counter):
         return self._bitmaps.count(sets)
 
     @cached_property
+    def _rows(self) -> Transactions:
+        return distinct_transactions(self._raw, self._rank_of_raw, self.engine.threads)
+
+    @cached_property
     def _bitmaps(self) -> Bitmaps:
-        return Bitmaps(self._rows, self.dataset.classes, self.engine.threads)
+        if isinstance(self.dataset.coded, CodedRows) and self._raw and not self._merging_pays():
+            blocks, rank_of = self._raw, self._rank_of_raw
+        else:
+            blocks, rank_of = [self._rows], np.arange(len(self.order), dtype=np.int32)
+        return Bitmaps(blocks, rank_of, self.dataset.classes, self.engine.threads)
+
+    def _merging_pays(self) -> bool:
+        """Whether a table is large, and its first rows repeat."""
+        if len(self._raw) == 1 or self.dataset.has_values:
+            return False
+        return 3 * len(self._raw[0].recoded(self._rank_of_raw, len(self.order))) < 2 * len(self._raw[0])

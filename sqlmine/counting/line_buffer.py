@@ -11,11 +11,16 @@ from sqlmine.support.threads import in_threads
 PART_BITS, MAX_PARTS_BITS = 13, 10
 
 
+def _buffer(size: int) -> Ints:
+    # The pool keeps what is freed, which for a very large buffer would add to the peak.
+    return pooled(size, np.int32) if size < 1 << 24 else np.empty(size, np.int32)
+
+
 class LineBuffer:
     """Lines in basket order are only copied. Others are dealt into parts, and each part is sorted apart."""
 
     def __init__(self, size: int, span: int, frequency: Ints) -> None:
-        self._items, self._frequency = pooled(size, np.int32), frequency
+        self._items, self._frequency = _buffer(size), frequency
         self._starts = pooled(span + 1, np.int64)
         self._starts[:] = 0
         self._ends = self._starts[1:]
@@ -54,7 +59,7 @@ class LineBuffer:
             return self._offsets(), self._items
         bounds = np.array(self._bounds).T.copy()
         starts = offsets_of((bounds[1:-1] - bounds[:-2]).sum(axis=1))
-        out = pooled(self._size, np.int32)
+        out = _buffer(self._size)
 
         def group(part: int) -> None:
             first = part << self._shift
@@ -73,6 +78,6 @@ class LineBuffer:
     def _leave_order(self) -> None:
         """Make the lines so far the first batch of parts."""
         span, offsets = len(self._ends), self._offsets()
-        self._baskets = pooled(len(self._items), np.int32)
+        self._baskets = _buffer(len(self._items))
         self._baskets[: self._size] = np.repeat(np.arange(span, dtype=np.int32), np.diff(offsets))
         self._bounds.append(offsets[np.minimum(np.arange((span >> self._shift) + 3) << self._shift, span)])

@@ -127,10 +127,10 @@ def _lines_and_baskets(engine: Engine, coded: CodedLines | CodedRows) -> tuple[T
         query = sql(
             """SELECT row_number() OVER () AS basket, $listed AS codes, class, value,
                       CAST(sum(weight) AS BIGINT) AS weight FROM $rows GROUP BY $codes, class, value""",
-            listed=sql("[$codes]", codes=list(map(column, coded.columns)))
+            listed=sql("[$codes]", codes=[each.code for each in coded.columns])
             if coded.columns
             else column("codes"),
-            codes=list(map(column, coded.columns or ["codes"])),
+            codes=[column(each.name) for each in coded.columns] or [column("codes")],
             rows=coded.rows,
         )
         rows, _ = engine.store("coding the rows", "coded", query)

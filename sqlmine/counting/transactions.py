@@ -1,17 +1,17 @@
 """Builds the kernels' index from the coded batches that the engine streams."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from sqlmine.counting.kernels.rows import interleave, invert, project, tally_rows
 from sqlmine.counting.line_buffer import LineBuffer
 from sqlmine.data.dataset import CodedLines, CodedRows, Dataset
 from sqlmine.engines.duck import Engine
-from sqlmine.support.arrays import Floats, Ints, offsets_of, pooled, to_numpy
-from sqlmine.support.threads import in_threads
+from sqlmine.support.arrays import Floats, Ints, offsets_of, pooled, to_arrow, to_numpy
+from sqlmine.support.threads import in_background, in_threads
 
 # Rows are merged a block at a time, so that the hash table stays in the processor's cache.
 BLOCK_ROWS = 1 << 16
@@ -56,26 +56,28 @@ class Transactions:
         return Transactions(parts[0], parts[1], parts[2], self.classes[kept], n_items, self.values[kept])
 
 
-def load_transactions(engine: Engine, dataset: Dataset, rank: Callable[[Ints, Ints], Ints]) -> Transactions:
-    """The dataset's distinct transactions, as ranks.
+def read_transactions(engine: Engine, dataset: Dataset) -> tuple[list[Transactions], Ints, Ints]:
+    """The transactions as they come, the total of each class, and at least the count of each code.
 
-    `rank` is given the total of each class and the frequency of each code, and returns each code's rank.
+    Their items are one more than their codes, and 0 is no item. Only lines may have repeats.
     """
-    # Until they are ranked, items are one more than their codes, and 0 is no item.
     frequency = np.zeros(len(dataset.vocabulary) + 1, np.int64)
     if isinstance(dataset.coded, CodedRows):
-        raw, totals = _read_rows(engine, dataset, dataset.coded, frequency)
-    else:
-        raw = [_read_lines(engine, dataset, dataset.coded, frequency)]
-        totals = _class_totals(raw[0], dataset.classes)
-    rank_of = np.concatenate([[-1], rank(totals, frequency[1:])]).astype(np.int32)
+        return *_read_rows(engine, dataset, dataset.coded, frequency), frequency[1:]
+    rows = _read_lines(engine, dataset, dataset.coded, frequency)
+    return [rows], _class_totals(rows, dataset.classes), frequency[1:]
+
+
+def distinct_transactions(raw: list[Transactions], rank_of: Ints, threads: int) -> Transactions:
+    """The same as sorted ranks, with equal ones merged. This empties `raw`, to free its memory early."""
     n_items, size = int(rank_of.max()) + 1, sum(map(len, raw))
-    step = min(BLOCK_ROWS, max(size // engine.threads + 1, 1 << 12))
+    step = min(BLOCK_ROWS, max(size // threads + 1, 1 << 12))
     parts = [(rows, slice(start, start + step)) for rows in raw for start in range(0, len(rows), step)]
-    blocks = in_threads(lambda part: part[0].recoded(rank_of, n_items, part[1]), parts, engine.threads)
-    del raw, parts
+    blocks = in_threads(lambda part: part[0].recoded(rank_of, n_items, part[1]), parts, threads)
+    raw.clear()
+    del parts
     whole = _joined(blocks, n_items)
-    if len(blocks) > 1 and not dataset.has_values and 2 * len(whole) < totals.sum():
+    if len(blocks) > 1 and whole.values is None and 2 * len(whole) < whole.weights.sum():
         return whole.recoded(np.arange(n_items, dtype=np.int32), n_items)
     return whole
 
@@ -91,36 +93,35 @@ def _read_rows(
     engine: Engine, dataset: Dataset, coded: CodedRows, frequency: Ints
 ) -> tuple[list[Transactions], Ints]:
     blocks, totals = [], np.zeros(dataset.classes, np.int64)
-    for batch in engine.batches("indexing the rows", coded.rows):
-        if coded.columns:
-            offsets = np.arange(len(batch) + 1) * len(coded.columns)
-            items = pooled(offsets[-1], np.int32)
-            interleave(np.array([to_numpy(batch[name]) for name in coded.columns], np.int32), items)
-        else:
-            offsets, items = (
-                to_numpy(batch["codes"].offsets).astype(np.int64),
-                to_numpy(batch["codes"].flatten()) + 1,
-            )
+
+    def add(batch: pa.RecordBatch) -> None:
         weights, classes = to_numpy(batch["weight"]).copy(), to_numpy(batch["class"]).astype(np.int32)
+        if width := len(coded.columns):
+            offsets, items = np.arange(len(batch) + 1) * width, pooled(len(batch) * width, np.int32)
+            for position, (name, shift, if_null) in enumerate(coded.columns):
+                numbers = batch[name]
+                if numbers.null_count:
+                    numbers = numbers.fill_null(to_arrow(np.array([if_null - shift], np.int32))[0])
+                interleave(to_numpy(numbers), shift + 1, weights, items, position, width, frequency)
+        else:
+            offsets, items = to_numpy(batch["codes"].offsets), to_numpy(batch["codes"].flatten()) + 1
+            offsets = (offsets - offsets[0]).astype(np.int64)
+            tally_rows(offsets, items, weights, frequency)
+        values = to_numpy(batch["value"]).copy() if dataset.has_values else None
         rows = Transactions(
-            offsets - offsets[0],
-            items,
-            weights,
-            classes[: len(batch) * (dataset.classes > 1)],
-            len(frequency),
+            offsets, items, weights, classes if dataset.classes > 1 else classes[:0], len(frequency), values
         )
-        if dataset.has_values:
-            rows = replace(rows, values=to_numpy(batch["value"]).copy())
-        tally_rows(rows.offsets, rows.items, rows.weights, frequency)
-        totals += _class_totals(rows, dataset.classes)
+        totals[:] += _class_totals(rows, dataset.classes)
         blocks.append(rows)
+
+    in_background(add, engine.batches("indexing the rows", coded.rows))
     return blocks, totals
 
 
 def _read_lines(engine: Engine, dataset: Dataset, coded: CodedLines, frequency: Ints) -> Transactions:
     lines = LineBuffer(dataset.size, coded.span, frequency)
-    for batch in engine.batches("indexing the lines", coded.lines):
-        lines.append(to_numpy(batch["basket"]), to_numpy(batch["code"]))
+    batches = engine.batches("indexing the lines", coded.lines)
+    in_background(lambda batch: lines.append(to_numpy(batch["basket"]), to_numpy(batch["code"])), batches)
     offsets, items = lines.grouped(engine.threads)
     weights = np.greater(offsets[1:], offsets[:-1], out=pooled(coded.span, np.int64))
     classes = np.zeros(coded.span if dataset.classes > 1 else 0, np.int32)
@@ -133,7 +134,7 @@ def _read_lines(engine: Engine, dataset: Dataset, coded: CodedLines, frequency: 
                 classes[basket] = to_numpy(batch["class"])
             if values is not None:
                 values[basket] = to_numpy(batch["value"])
-        if weights.max(initial=0) > 1:
+        if (weights != 1).any():
             frequency[:] = 0
             tally_rows(offsets, items, weights, frequency)
     return Transactions(offsets, items, weights, classes, len(frequency), values)

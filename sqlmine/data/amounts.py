@@ -50,19 +50,7 @@ def ranges_of(
 ) -> Ranges:
     """Cut a numeric target. Held-out transactions have no say in where."""
     value = check_finite(engine, source, outcome)
-    units = sql(
-        "SELECT $distinct FROM $source WHERE $is_mined",
-        distinct=[
-            named(value, "target"),
-            named(checked_weight(engine, source.query, weight), "times"),
-            *_keys(keys),
-        ],
-        source=source.query,
-        is_mined=all_of([sql("NOT $held", held=source.is_held)] if source.is_held is not None else []),
-    )
-    if keys:
-        has_key = all_of([sql("$key IS NOT NULL", key=column(each.alias)) for each in _keys(keys)])
-        units = sql("SELECT DISTINCT * FROM $units WHERE $has_key", units=units, has_key=has_key)
+    units = per_transaction(engine, source, value, keys, weight)
     query = sql("SELECT fsum(target * times) / sum(times) FROM $units WHERE times > 0", units=units)
     # Rounding keeps the centre the same in whatever order the rows are added.
     centre = float(f"{engine.rows('averaging the target', query)[0][0] or 0:.12g}")
@@ -72,6 +60,37 @@ def ranges_of(
     )
     cuts = quantile_cuts(profile, QUARTILES) if profile.distinct > 1 else []
     return Ranges(centre, sorted({centre, *map(float, cuts)}), value)
+
+
+def rarer_value(
+    engine: Engine, source: Source, outcome: Outcome, keys: Sequence[Column], weight: Column | None
+) -> str:
+    """The value that the fewest transactions have; of equals, the greatest."""
+    query = sql(
+        "SELECT CAST(target AS VARCHAR) FROM $units GROUP BY target ORDER BY sum(times) ASC, target DESC LIMIT 1",
+        units=per_transaction(engine, replace(source, is_held=None), outcome.value, keys, weight),
+    )
+    return next(
+        (text for (text,) in engine.rows("finding the rarer value", query)), next(iter(outcome.rows_of))
+    )
+
+
+def per_transaction(
+    engine: Engine, source: Source, value: Tree, keys: Sequence[Column], weight: Column | None
+) -> Tree:
+    """A query for the `target` of each transaction that is not held out, and the `times` that it counts."""
+    tests = [sql("$key IS NOT NULL", key=column(key.name)) for key in keys]
+    units = sql(
+        "SELECT $columns FROM $source WHERE $is_mined",
+        columns=[
+            named(value, "target"),
+            named(checked_weight(engine, source.query, weight), "times"),
+            *_keys(keys),
+        ],
+        source=source.query,
+        is_mined=all_of(tests if source.is_held is None else [*tests, sql("NOT $held", held=source.is_held)]),
+    )
+    return sql("SELECT DISTINCT * FROM $units", units=units) if keys else units
 
 
 def check_finite(engine: Engine, source: Source, outcome: Outcome) -> Tree:

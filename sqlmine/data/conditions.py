@@ -51,28 +51,16 @@ class Attribute:
         nan_would_pass = may_be_nan and tests[-1][0] in (">=", "<>")
         return " AND ".join([*parts, f"NOT isnan({typed})"] if nan_would_pass else parts)
 
-    def missing_code(self, first_code: int) -> int:
-        return first_code + self.n_values if self.missing_is_atom else -1
-
-    def interval_code(self, first_code: int) -> Tree:
-        """For a binned field, an expression for the code of a row's interval."""
+    def place(self) -> Tree:
+        """An expression for the place of a row's value or interval, from 1. It is NULL if there is none."""
         typed = self.field.typed
-        branches = [
-            (sql("$value < $cut", value=typed, cut=self.constant(cut)), code)
-            for code, cut in enumerate(self.points, first_code)
-        ]
+        if not self.is_binned:
+            return sql(
+                "list_position([$values], $value)", values=list(map(self.constant, self.points)), value=typed
+            )
+        below = [sql("$value < $cut", value=typed, cut=self.constant(cut)) for cut in self.points]
         known = sql("$value IS NOT NULL", value=self.field.value)
-        return case([*branches, (known, first_code + len(self.points))], self.missing_code(first_code))
-
-    def value_code(self, first_code: int) -> Tree:
-        """For a field of few values, an expression for the code of a row's value."""
-        return sql(
-            "coalesce(list_position([$values], $value) + $shift, $missing)",
-            missing=self.missing_code(first_code),
-            values=[self.constant(point) for point in self.points],
-            value=self.field.typed,
-            shift=first_code - 1,
-        )
+        return case([(test, place) for place, test in enumerate([*below, known], 1)])
 
     def constant(self, point: str) -> Tree:
         """A value or cut as a constant that compares exactly with the field."""

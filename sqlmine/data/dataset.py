@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from math import ceil
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
 
 from sqlmine.data.conditions import Attribute
-from sqlmine.engines.trees import Tree
+from sqlmine.engines.trees import Tree, column, sql
 from sqlmine.support.arrays import Ints, offsets_of
 
 
@@ -76,14 +76,31 @@ class CodedLines:
     """Selects `basket`, `weight`, `class` and `value`. Without it, each basket in `lines` weighs 1."""
 
 
+class CodeColumn(NamedTuple):
+    """A column of integers that become codes when shifted. Leaving that to the reader spares the engine two steps."""
+
+    name: str
+    shift: int
+    if_null: int
+
+    @property
+    def code(self) -> Tree:
+        return sql(
+            "coalesce($number + $shift, $if_null)",
+            number=column(self.name),
+            shift=self.shift,
+            if_null=self.if_null,
+        )
+
+
 @dataclass(frozen=True)
 class CodedRows:
     """Transactions as rows."""
 
     rows: Tree
     """Selects `weight`, `class`, `value`, and the codes, in which -1 is no item."""
-    columns: Sequence[str] = ()
-    """The columns that each hold one code. If there are none, the codes are in the list `codes`."""
+    columns: Sequence[CodeColumn] = ()
+    """The columns that each give one code. If there are none, the codes are in the list `codes`."""
 
 
 @dataclass(frozen=True)

@@ -158,7 +158,8 @@ def open_source(engine: Engine, source: object, codes: Collection[str] = ()) -> 
             query, is_stable = file_query(engine, path, codes), is_parquet(path)
         elif isinstance(source, str):
             query = text_query(engine.con, source)
-            is_stable = not is_query(source) and _is_base_table(engine, source)
+            if not is_query(source) and (columns := _columns_of_base_table(engine, source)):
+                return Source(query, columns, is_stable=True, original=query.copy())
         else:
             python_table = _python_table(source, engine.con)
             query = sql("SELECT * FROM $table", table=engine.share("frame", python_table))
@@ -198,12 +199,14 @@ def table_named(name: str) -> exp.Table:
         return exp.table_(name, quoted=True)
 
 
-def _is_base_table(engine: Engine, name: str) -> bool:
+def _columns_of_base_table(engine: Engine, name: str) -> list[Column] | None:
+    """None for a view, which has no `rowid`."""
     try:
-        engine.describe(sql("SELECT rowid FROM $table", table=table_named(name)))
+        return engine.describe(sql("SELECT *, rowid AS sqlmine_row FROM $table", table=table_named(name)))[
+            :-1
+        ]
     except duckdb.BinderException:
-        return False
-    return True
+        return None
 
 
 def _connection_of(source: object) -> Connection | None:

@@ -12,14 +12,14 @@ import pyarrow as pa
 from sqlmine.data.baskets import find_named
 from sqlmine.data.binning import given_cuts, quantile_cuts, width_cuts
 from sqlmine.data.conditions import Attribute, spelled_name
-from sqlmine.data.dataset import CodedRows, Dataset, Threshold, Vocabulary
+from sqlmine.data.dataset import CodeColumn, CodedRows, Dataset, Threshold, Vocabulary
 from sqlmine.data.kinds import NUMBERS, Kind, kind_of
 from sqlmine.data.profile import Field, Profile, Profiler
 from sqlmine.data.sources import Source
 from sqlmine.data.weights import checked_weight
 from sqlmine.engines.duck import Column, Engine
 from sqlmine.engines.trees import Tree, case, cast, column, named, sql
-from sqlmine.support.arrays import Ints, offsets_of, texts_to_arrow, to_arrow
+from sqlmine.support.arrays import Ints, texts_to_arrow, to_arrow
 from sqlmine.support.errors import Error, listing
 
 DEFAULT_BINS = 5
@@ -74,9 +74,9 @@ def table_dataset(
             f"Text read as numbers: {listing(as_numbers)}. Name a column in `categorical` to keep it."
         )
 
-    codes: Tree | list[Tree]
     if _is_one_hot(profiles, options, not source.has_outcome, notes):
-        shape, (vocabulary, codes, size) = "one-hot", _one_hot(profiles, min_count, notes)
+        shape, (vocabulary, present, size) = "one-hot", _one_hot(profiles, min_count, notes)
+        codes, readers = [named(present, "codes")], []
         transactions = partial(_one_hot_transactions, source.columns, profiles)
     else:
         attributes = []
@@ -88,22 +88,20 @@ def table_dataset(
         # With this order, a list of conditions is sorted as text too.
         attributes = sorted(filter(len, attributes), key=lambda each: each.name + " ")
         shape, vocabulary, size = "table", _vocabulary(source, attributes, notes), rows * len(attributes)
-        codes, table = _table_codes(engine, table, attributes)
+        codes, table = _places(engine, table, attributes)
+        readers = [
+            CodeColumn(code.alias, first - 1, first + each.n_values if each.missing_is_atom else -1)
+            for code, each, first in zip(codes, attributes, vocabulary.first_codes.tolist(), strict=False)
+        ]
         transactions = partial(_table_transactions, source.columns, attributes)
-    names = [] if isinstance(codes, Tree) else [f"code{place}" for place in range(len(codes))]
-    listed = (
-        [named(cast(codes, "INTEGER[]"), "codes")]
-        if isinstance(codes, Tree)
-        else list(map(named, codes, names))
-    )
     coded = sql(
         "SELECT $codes, $weight AS weight, $labels FROM $table",
-        codes=listed,
+        codes=codes,
         weight=row_weight,
         labels=source.labels(),
         table=table,
     )
-    return Dataset(shape, vocabulary, CodedRows(coded, names), size, threshold, transactions, notes=notes)
+    return Dataset(shape, vocabulary, CodedRows(coded, readers), size, threshold, transactions, notes=notes)
 
 
 def _mined_columns(
@@ -235,43 +233,36 @@ def _find_conditions(
     return found
 
 
-def _table_codes(engine: Engine, table: Tree, attributes: list[Attribute]) -> tuple[list[Tree], Tree]:
-    """A row's code for each attribute, and the table to select them from."""
-    codes = []
-    first_codes = offsets_of(np.array([len(each) for each in attributes], np.int64)).tolist()
-    for attribute, first_code in zip(attributes, first_codes, strict=False):
-        if attribute.is_binned:
-            codes.append(attribute.interval_code(first_code))
-        elif len(attribute) <= MAX_SEARCHED_VALUES:
-            codes.append(attribute.value_code(first_code))
-        else:
-            name = f"sqlmine_code_{first_code}"
-            lookup = pa.Table.from_arrays(
-                [texts_to_arrow(attribute.points), to_arrow(np.arange(attribute.n_values) + first_code)],
-                [f"{name}_of", name],
-            )
-            table = sql(
-                "SELECT s.*, $code FROM $table AS s LEFT JOIN $lookup AS l ON $value = $point",
-                code=column(name),
-                table=table,
-                lookup=engine.share("values", lookup),
-                value=attribute.field.typed,
-                point=cast(column(f"{name}_of"), attribute.field.type),
-            )
-            codes.append(
-                sql(
-                    "coalesce($code, $missing)", code=column(name), missing=attribute.missing_code(first_code)
-                )
-            )
-    return codes or [sql("-1")], table
+def _places(engine: Engine, table: Tree, attributes: list[Attribute]) -> tuple[list[Tree], Tree]:
+    """A column for the place of a row's atom in each attribute, and the table to select them from."""
+    places = []
+    for number, attribute in enumerate(attributes):
+        name = f"sqlmine_place{number}"
+        if attribute.is_binned or len(attribute) <= MAX_SEARCHED_VALUES:
+            places.append(named(attribute.place(), name))
+            continue
+        numbers = to_arrow(np.arange(1, attribute.n_values + 1, dtype=np.int32))
+        table = sql(
+            "SELECT s.*, $place FROM $table AS s LEFT JOIN $lookup AS l ON $value = $point",
+            place=column(name),
+            table=table,
+            lookup=engine.share(
+                "values",
+                pa.Table.from_arrays([texts_to_arrow(attribute.points), numbers], [f"{name}_of", name]),
+            ),
+            value=attribute.field.typed,
+            point=cast(column(f"{name}_of"), attribute.field.type),
+        )
+        places.append(named(column(name), name))
+    return places or [named(sql("CAST([] AS INTEGER[])"), "codes")], table
 
 
 def _table_transactions(columns: list[Column], attributes: list[Attribute], table: Tree) -> Tree:
     conditions = []
     for each in attributes:
-        code = each.interval_code(1) if each.is_binned else each.value_code(1)
         texts = [each.text(atom, atom) for atom in range(len(each))]
-        conditions.append(sql("list_extract([$texts], nullif($code, -1))", texts=texts, code=code))
+        template = "list_extract([$texts], coalesce($place, $missing))"
+        conditions.append(sql(template, texts=texts, place=each.place(), missing=each.n_values + 1))
     return _with_items(columns, conditions, table)
 
 

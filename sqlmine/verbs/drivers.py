@@ -89,11 +89,8 @@ def drivers(
         ranked = Covering(
             space, partial(target.effect, totals=totals), allowed & ~giveaways, weights=(1,)
         ).choose(top, k)
-        tried = job.details["patterns_visited"]
-        if measure == "unexpected_change" and len(ranked) and _could_be_chance(target, ranked, totals, tried):
-            notes.append(
-                "The change looks even across segments: chance alone would give differences as large as these."
-            )
+        if measure == "unexpected_change":
+            notes += _notes_on_chance(target, ranked, totals, job.details["patterns_visited"])
         return space, totals, ranked, notes
 
     space, totals, ranked, notes = search_all_items(job, find)
@@ -175,10 +172,18 @@ def _giveaways(job: Job, space: Space, is_test: Tree) -> tuple[Flags, list[str]]
     )
 
 
-def _could_be_chance(target: ChangeTarget, ranked: Ranked, totals: Array, tried: int) -> bool:
-    """Whether the best segments are within the noise of sums of that many values, over that many segments."""
-    tallies = ranked.tallies.T
-    inside, whole = (target.factors**2 @ target.squares(each) for each in (tallies, totals))
+def _notes_on_chance(target: ChangeTarget, ranked: Ranked, totals: Array, tried: int) -> list[str]:
+    """Says which segments are within the noise of sums of that many values, over that many segments."""
+    if not len(ranked) or target.size(totals)[0] < _ENOUGH_FOR_CHANCE:
+        return []
+    inside, whole = (target.factors**2 @ target.squares(each) for each in (ranked.tallies.T, totals))
     deviations = np.sqrt(inside * np.maximum(1 - inside / whole, 1e-9))
-    is_within = ranked.scores <= deviations * np.sqrt(2 * np.log(20 * tried))
-    return bool(target.size(totals)[0] >= _ENOUGH_FOR_CHANCE and is_within.all())
+    stands_out = ranked.scores > deviations * np.sqrt(2 * np.log(20 * tried))
+    if not stands_out.any():
+        return [
+            "The change looks even across segments: chance alone would give differences as large as these."
+        ]
+    ranks = listing((np.flatnonzero(stands_out) + 1).tolist(), 20)
+    return (
+        [] if stands_out.all() else [f"Ranks that stand out from chance: {ranks}. The others may be noise."]
+    )

@@ -103,6 +103,10 @@ class Job:
         self.source = labelled(self.source, outcomes, label, classes, value)
 
     @property
+    def weight(self) -> Column | None:
+        return None if self.options["weight"] is None else self.source.find(self.options["weight"], "weight")
+
+    @property
     def keys(self) -> list[Column]:
         """The columns that make a basket's key, in long data."""
         return self.source.find_all(self.options["basket"] or [], "basket")

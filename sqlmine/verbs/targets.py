@@ -1,18 +1,17 @@
 """Tells which kind of target a call has, and labels the source for it."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from sqlmine.data.amounts import ranges_of
+from sqlmine.data.amounts import ranges_of, rarer_value
 from sqlmine.data.outcomes import MAX_CLASSES, Outcome, is_among, named_values, place_among
 from sqlmine.engines.trees import case
 from sqlmine.support.arrays import Floats
 from sqlmine.support.errors import Error, listing
 from sqlmine.verbs.job import Job
 
-_OF_INTEREST = ("true", "1", "1.0", "yes", "y")
+_OF_INTEREST = ("true", "1", "yes", "y")
 
 
 @dataclass(frozen=True)
@@ -39,11 +38,9 @@ def label_target(job: Job, value: str | None) -> Labels:
         raise Error(f"target: {outcome.text!r} {has}, so no subgroup can differ in it.")
     job.hold_out()
     if value is not None or len(rows_of) == 2:
-        wanted = (
-            _of_interest(rows_of)
-            if value is None
-            else named_values(job.engine, job.source, outcome, [value], "value")[0]
-        )
+        named = [] if value is None else named_values(job.engine, job.source, outcome, [value], "value")
+        usual = [name for name in rows_of if name.lower() in _OF_INTEREST or name.rstrip("0") == "1."]
+        wanted = (named or usual or [rarer_value(job.engine, job.source, outcome, job.keys, job.weight)])[0]
         job.label([outcome], case([(is_among(outcome, [wanted]), 0)], 1), 2)
         return Labels("binary", f"The target is binary: whether {outcome.text} is {wanted!r}.")
     if outcome.is_numeric and not as_is:
@@ -59,14 +56,8 @@ def label_target(job: Job, value: str | None) -> Labels:
     )
 
 
-def _of_interest(rows_of: Mapping[str, int]) -> str:
-    usual = [name for name in rows_of if name.lower() in _OF_INTEREST or name.rstrip("0") == "1."]
-    return usual[0] if usual else min(reversed(list(rows_of)), key=rows_of.__getitem__)
-
-
 def _numeric(job: Job, outcome: Outcome) -> Labels:
-    weight = job.source.find(job.options["weight"], "weight") if job.options["weight"] else None
-    ranges = ranges_of(job.engine, job.source, outcome, job.keys, weight)
+    ranges = ranges_of(job.engine, job.source, outcome, job.keys, job.weight)
     job.label([outcome], ranges.label, len(ranges.cuts) + 1, ranges.distance)
     note = f"The target is numeric, with a mean of {ranges.centre:.6g}."
     return Labels("numeric", note, centre=ranges.centre, signs=np.array(ranges.signs))

@@ -91,7 +91,7 @@ class Verb:
 
         info = Info(
             self.name, job.counter.total, dataset.shape, job.counter.name, options,
-            dataset.notes, engine.queries, time.perf_counter() - started, job.details,
+            list(dict.fromkeys(dataset.notes)), engine.queries, time.perf_counter() - started, job.details,
         )  # fmt: skip
         rows = pa.Table.from_arrays(arrays, list(schema))
         return Result(rows, info, schema, dataset.vocabulary.type, connection, transactions)

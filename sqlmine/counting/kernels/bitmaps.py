@@ -12,21 +12,38 @@ TILE_WORDS = 512
 
 @kernel
 def fill_index(
-    offsets: Array, items: Array, row_at: Array, slot_of: Array, dense: Array, cursors: Array, places: Array
+    offsets: Array,
+    items: Array,
+    rank_of: Array,
+    row_at: Array,
+    first: int,
+    slot_of: Array,
+    dense: Array,
+    cursors: Array,
+    places: Array,
 ) -> None:
-    """Enter the row at each bit position: in `dense` for the items that have a slot, else in `places`."""
-    for place in range(len(row_at)):
-        row = row_at[place]
-        if row < 0:
-            continue
-        for line in range(offsets[at(row)], offsets[at(row + 1)]):
-            item = items[at(line)]
-            slot = slot_of[at(item)]
-            if slot >= 0:
-                dense[at(slot), at(place >> 6)] |= 1 << (place & 63)
-            else:
-                places[at(cursors[at(item)])] = place
-                cursors[at(item)] += 1
+    """Enter the row at each bit position from `first`: in `dense` for the items that have a slot, else in `places`."""
+    # A word of every bitmap is gathered here, and then written out.
+    words = np.zeros(len(dense) + 1, np.int64)
+    slots = np.empty(len(rank_of), np.int32)
+    for item in range(len(rank_of)):
+        slots[item] = slot_of[at(rank_of[item])] if rank_of[item] >= 0 else len(dense)
+    for word in range(len(row_at) >> 6):
+        for bit in range(64):
+            row = row_at[at(word * 64 + bit)]
+            if row < 0:
+                break
+            for line in range(offsets[at(row)], offsets[at(row + 1)]):
+                slot = slots[at(items[at(line)])]
+                if slot >= 0:
+                    words[at(slot)] |= 1 << bit
+                else:
+                    rank = at(rank_of[at(items[at(line)])])
+                    places[at(cursors[rank])] = first + word * 64 + bit
+                    cursors[rank] += 1
+        for slot in range(len(dense)):
+            dense[slot, at((first >> 6) + word)] = words[slot]
+            words[slot] = 0
 
 
 @helper
@@ -40,9 +57,16 @@ def _shared(sets: Array, row: int) -> int:
 
 @kernel
 def count_dense(
-    sets: Array, dense: Array, segments: Array, values: Array, counts: Array, sums: Array
+    sets: Array,
+    dense: Array,
+    first: int,
+    stop: int,
+    segments: Array,
+    values: Array,
+    counts: Array,
+    sums: Array,
 ) -> None:
-    """Add up the covers of sets of slots: their weights, or if there are `values`, those and their squares.
+    """Add up the covers of sets of slots in a range of words: weights, or else `values` and their squares.
 
     A segment is a range of words, their class and their weight.
     """
@@ -52,8 +76,8 @@ def count_dense(
     for word in range(TILE_WORDS):
         covers[0, word] = -1
     first_segment = 0
-    for start in range(0, dense.shape[1], TILE_WORDS):
-        width = min(TILE_WORDS, dense.shape[1] - start)
+    for start in range(first, stop, TILE_WORDS):
+        width = min(TILE_WORDS, stop - start)
         while segments[first_segment, 1] <= start:
             first_segment += 1
         for row in range(len(sets)):

@@ -90,6 +90,8 @@ def grow(
             counts[other] = 0
         count = lines = n_found = 0
         covered = holders[starts[item] : starts[item + 1]]
+        # With few rows and many items, noting each item as it becomes frequent beats a scan of all the counts.
+        is_scanned = 8 * len(covered) >= limit
         for step in range(len(covered)):
             look_ahead(offsets, items, weights, covered, step)
             row = covered[step]
@@ -101,16 +103,22 @@ def grow(
                 other = items[at(place)]
                 before = counts[at(other)]
                 counts[at(other)] = before + weight
-                found[at(n_found)] = other
-                n_found += (before < min_count) & (before + weight >= min_count)
+                if not is_scanned:
+                    found[at(n_found)] = other
+                    n_found += (before < min_count) & (before + weight >= min_count)
                 place += 1
             lines += place
         if count < min_count:
             continue
 
-        for place in range(n_found):
-            mark(found[place], bits, summary)
-        drain(bits, summary, found, int64(0))
+        if is_scanned:
+            for other in range(limit):
+                found[at(n_found)] = other
+                n_found += counts[other] >= min_count
+        else:
+            for place in range(n_found):
+                mark(found[place], bits, summary)
+            drain(bits, summary, found, int64(0))
         child_free, n_open, n_kept, is_new = n_free, int64(0), int64(0), True
         for place in range(n_found):
             other = found[place]

@@ -12,11 +12,14 @@ AHEAD = 6
 
 
 @kernel
-def interleave(columns: Array, items: Array) -> None:
-    """Write columns of codes out row by row, each plus one."""
-    for row in range(columns.shape[1]):
-        for position in range(len(columns)):
-            items[at(row * len(columns) + position)] = columns[position, row] + 1
+def interleave(
+    numbers: Array, shift: int, weights: Array, items: Array, position: int, width: int, frequency: Array
+) -> None:
+    """Make a column of numbers, shifted, one position of rows of this width. Adds to their items' frequency."""
+    for row in range(len(numbers)):
+        item = numbers[row] + shift
+        items[at(row * width + position)] = item
+        frequency[at(item)] += weights[row]
 
 
 @kernel
@@ -33,7 +36,9 @@ def look_ahead(offsets: Array, items: Array, weights: Array, rows: Array, step: 
     if step + 2 * AHEAD < len(rows):
         prefetch(offsets, at(rows[at(step + 2 * AHEAD)]))
         prefetch(weights, at(rows[at(step + 2 * AHEAD)]))
-        prefetch(items, offsets[at(rows[at(step + AHEAD)])])
+        start = offsets[at(rows[at(step + AHEAD)])]
+        prefetch(items, start)
+        prefetch(items, start + 12)
 
 
 @helper
