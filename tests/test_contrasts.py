@@ -159,7 +159,9 @@ def test_long_data(shop):
         ({"group_by": "customer_id"}, "more than 100 values"),
         ({"group_by": "regin"}, "Did you mean 'region'"),
         ({"group_by": "agee > 3"}, "Did you mean 'age'"),
-        ({"group_by": "sum(age)"}, "group_by: Binder Error"),
+        ({"group_by": "sum(age)"}, "must follow from one row"),
+        ({"group_by": "#2"}, "must name its columns"),
+        ({"group_by": "age + plan"}, "group_by: Binder Error"),
         ({"group_by": "region", "groups": ["north", "suoth"]}, "is never 'suoth'. Did you mean 'south'"),
         ({"group_by": "plan", "max_results": 1}, "max_results=1"),
         (
@@ -196,3 +198,12 @@ def test_doctorates_against_bachelors(con, public_data, counting):
         row = by_text[text]
         assert ([count for _, count in row["counts"]], round(row["chi2"], 1)) == (counts, statistic)
         assert row["p_value"] == pytest.approx(p_value, rel=0.05, abs=0)
+
+
+def test_a_date_in_a_csv_key_is_still_a_date(con, tmp_path):
+    (tmp_path / "a.csv").write_text("k,day,i\n1,21-07-2015,a\n1,22-07-2015,a\n2,30-12-2014,b\n")
+    found = sqlmine.contrasts(
+        tmp_path / "a.csv", basket=["k", "day"], item="i", group_by="year(day)", con=con
+    )
+    assert found.info.details["group_sizes"] == {"2014": 1, "2015": 2}
+    assert "Group '2014' has only 1 transaction" in found.info.notes[0]

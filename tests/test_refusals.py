@@ -52,6 +52,7 @@ TABLE = {"source": "customers"}
         (TABLE | {"consequent": "churn"}, "consequent: .* Did you mean 'churned'"),
         (TABLE | {"bins": {"age": ["young"]}}, "'young' is no cut point for 'age'"),
         (TABLE | {"bins": {"plan": [1]}}, "'plan' is categorical"),
+        (TABLE | {"antecedent": "age >= 17"}, "not one of the conditions on 'age'"),
         (TABLE | {"bins": 1}, "bins must be a whole number from 2"),
         (TABLE | {"one_hot": True}, "one_hot: column 'region'"),
         (TABLE | {"label": "plan"}, "label names the items of long data"),

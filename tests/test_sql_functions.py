@@ -162,3 +162,16 @@ def test_refusals_carry_the_same_message(shop, source, options, message):
 def test_nothing_found_has_all_columns(shop):
     found = shop.sql(f"FROM mine_rules('order_lines', {SHAPE}, min_support := 0.99, label := 'day')")
     assert (found.fetchall(), len(found.columns)) == ([], 13)
+
+
+def test_a_target_follows_the_callers_time_zone(con):
+    sqlmine.register(con).execute("SET SESSION TimeZone = 'Asia/Tokyo'")
+    con.execute("CREATE TABLE t AS SELECT to_timestamp(3600 * range) AS at_, range AS x FROM range(4)")
+    query = "SELECT conditions FROM mine_subgroups('t', target := 'hour(at_) = 10', keep := 'all', k := 1)"
+    assert con.sql(query).fetchall() == [(["x = 1"],)]
+
+
+@pytest.mark.parametrize("target", ["age > (SELECT 30)", "age > getvariable(''cut'')"])
+def test_a_target_that_a_cursor_might_read_differently_is_refused(shop, target):
+    with pytest.raises(duckdb.Error, match="make it a column of the source"):
+        shop.sql(f"FROM mine_subgroups('customers', target := '{target}')")

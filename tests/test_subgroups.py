@@ -433,3 +433,14 @@ def test_the_kind_of_target_is_noted_and_sql_agrees(shop, options, note):
 def test_refusals(shop, options, message):
     with pytest.raises(sqlmine.Error, match=message):
         sqlmine.subgroups("customers", con=shop, **options)
+
+
+@pytest.mark.parametrize(
+    ("target", "n"), [("m > 1", 50), ("t.m > 1", 50), ("isnan(m)", 100), ("text > 1", 50)]
+)
+def test_nan_and_marks_are_missing_inside_an_expression(con, target, n):
+    con.execute(
+        """CREATE TABLE t AS SELECT range % 2 AS x, CASE WHEN x = 1 THEN 'nan'::DOUBLE ELSE range % 4 END AS m,
+           coalesce(nullif(m, 'nan')::VARCHAR, 'NA') AS text FROM range(100)"""
+    )
+    assert sqlmine.subgroups("t", target=target, columns="x", con=con).info.n == n

@@ -304,7 +304,9 @@ def find_named(
     if lacking := [part for part in parts if part not in code_of]:
         others = f", nor are {len(lacking) - 1:,} more" if len(lacking) > 1 else ""
         hint = "" if exists(lacking[0]) else " " + suggestion(lacking[0], code_of)
-        notes.append(f"{option}: {lacking[0]!r} is not in enough baskets to be in a pattern{others}.{hint}")
+        notes.append(
+            f"{option}: {lacking[0]!r} is not in enough transactions to be in a pattern{others}.{hint}"
+        )
     return [np.array([code_of[part]] if part in code_of else [], np.int64) for part in parts]
 
 
@@ -312,7 +314,11 @@ def _long_transactions(keys: list[Column], item: Column, table: Tree) -> Tree:
     key_columns = [column(key.name) for key in keys]
     lists = column(item.name) if kind_of(item.type) is Kind.LIST else sql("[$item]", item=column(item.name))
     return sql(
-        "SELECT $keys, $items AS items FROM $table WHERE $has_key GROUP BY $keys",
+        "SELECT $shown, $items AS items FROM $table WHERE $has_key GROUP BY $keys",
+        shown=[
+            named(column(key.name), "items_key" if key.name.casefold() == "items" else key.name)
+            for key in keys
+        ],
         keys=key_columns,
         items=_tidy(sql("flatten(list($lists))", lists=lists), _item_type(item)),
         table=table,

@@ -1,14 +1,15 @@
 """Queries that read files: tables in CSV, Parquet or JSON, and files of one basket a line."""
 
 import re
-from collections.abc import Collection
-
-from sqlglot import exp
+from collections.abc import Collection, Mapping
 
 from sqlmine.data.kinds import Kind, kind_of
-from sqlmine.engines.duck import Engine
-from sqlmine.engines.trees import Tree, sql
+from sqlmine.engines.duck import Column, Engine
+from sqlmine.engines.trees import Tree, column, named, sql
 from sqlmine.support.errors import Error
+
+Codes = Mapping[str, Collection[Kind]]
+"""For some columns, the kinds that text must not be read as, since different texts would become one value."""
 
 _FILE_NAME = re.compile(r".*\.(csv|tsv|txt|dat|parquet|json|jsonl|ndjson)(\.gz|\.zst)?", re.I | re.DOTALL)
 
@@ -22,20 +23,51 @@ def is_parquet(path: str) -> bool:
     return _format(path) == "parquet"
 
 
-def file_query(engine: Engine, path: str, codes: Collection[str]) -> Tree:
-    """A query for a file's rows. In CSV, the columns `codes` are whole numbers or else text."""
+def file_query(engine: Engine, path: str, codes: Codes) -> Tree:
+    """A query for a file's rows.
+
+    In CSV, cells are trimmed, empty rows are skipped, and `codes` says which columns stay text.
+    """
     if is_parquet(path):
         return sql("SELECT * FROM read_parquet($path)", path=path)
     if "json" in _format(path):
         return sql("SELECT * FROM read_json($path, sample_size = -1)", path=path)
-    # Types come from every line, as a column of digits may turn to letters far down.
-    sniffed = engine.describe(sql("SELECT * FROM read_csv($path, sample_size = -1)", path=path))
-    folded = {name.casefold() for name in codes}
+    # Types come from every line, as a column of digits may turn to letters far down. Left to itself, the
+    # reader would also drop lines that start with #, and all those above a ragged one.
+    template = "SELECT * FROM read_csv($path, sample_size = -1, skip = 0, comment = '', $more)"
+    sniffed = engine.describe(sql(template, path=path, more=[]))
+    as_text = {name.casefold(): kinds for name, kinds in codes.items()}
     types = [
-        "VARCHAR" if name.casefold() in folded and kind_of(found) is not Kind.INTEGER else found
-        for name, found in sniffed
+        "VARCHAR" if kind_of(found) in as_text.get(name.casefold(), ()) else found for name, found in sniffed
     ]
-    return sql("SELECT * FROM read_csv($path, types = [$types])", path=path, types=types)
+    cells = [
+        named(sql("nullif(trim($cell), '')", cell=column(name)) if found == "VARCHAR" else column(name), name)
+        for (name, _), found in zip(sniffed, types, strict=True)
+    ]
+    # With one column, an empty line is a missing value.
+    is_filled = (
+        [sql("$cell IS NOT NULL", cell=column(name)) for name, _ in sniffed]
+        if len(sniffed) > 1
+        else [sql("true")]
+    )
+    return sql(
+        "SELECT * FROM (SELECT $cells FROM $file) WHERE list_bool_or([$is_filled])",
+        cells=cells,
+        file=sql(template, path=path, more=[sql("types = [$types]", types=types)]),
+        is_filled=is_filled,
+    )
+
+
+def header_doubts(columns: list[Column]) -> tuple[str, ...]:
+    """A note if a file's first line does not look like its header."""
+    unnamed = sum(bool(re.fullmatch(r"column\d+", each.name)) for each in columns)
+    is_unsplit = len(columns) == 1 and any(mark in columns[0].name for mark in ",;\t|")
+    if not is_unsplit and 2 * unnamed < len(columns):
+        return ()
+    return (
+        "The file's first line does not look like the header of its rows. Remove any title or ragged line, "
+        "or, if each line is a basket, read it with read_baskets or --baskets.",
+    )
 
 
 def baskets_query(path: Tree | str, sep: Tree | str) -> Tree:
@@ -69,13 +101,11 @@ def baskets_query(path: Tree | str, sep: Tree | str) -> Tree:
         cells=cells,
         unquoted=unquoted,
     )
-    query = sql(
+    return sql(
         "SELECT items FROM (SELECT $items AS items FROM $lines) WHERE len(items) > 0",
         items=items,
         lines=lines,
     )
-    assert isinstance(query, exp.Select)
-    return query
 
 
 def check_separator(sep: str) -> str:

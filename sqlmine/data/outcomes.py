@@ -40,7 +40,18 @@ class Outcome:
 def names_in(text: str) -> list[str]:
     """The names that may be those of the columns that an outcome uses."""
     parsed = _parsed(text)
-    return [text, *(each.parts[0].name for each in (parsed.find_all(exp.Column) if parsed else []))]
+    return [
+        text,
+        *(part.name for each in (parsed.find_all(exp.Column) if parsed else []) for part in each.parts),
+    ]
+
+
+def reads_session(text: str) -> bool:
+    """Whether an expression may depend on more than its row: on another table, or on a variable."""
+    parsed = _parsed(text)
+    return parsed is not None and bool(
+        parsed.find(exp.Query) or re.search(r"(?i)\b(getvariable|current_setting)\s*\(", text)
+    )
 
 
 def find_outcome(engine: Engine, source: Source, text: str, option: str, as_number: bool = False) -> Outcome:
@@ -200,27 +211,40 @@ def _is_number_text(engine: Engine, source: Source, own: Column) -> bool:
 def _bound_expression(
     engine: Engine, source: Source, text: str, parsed: Tree, option: str
 ) -> tuple[Tree, str]:
-    """An expression and its type. If it compares text with numbers, text that holds numbers is cast."""
+    """An expression and its type. NaN is made missing, and text that holds numbers is cast if it has to be."""
+    for node in parsed.walk(prune=lambda node: isinstance(node, exp.Query)):
+        if isinstance(node, exp.AggFunc | exp.Window):
+            raise Error(
+                f"{option}: {text!r} must follow from one row. Work it out in a query, and mine that."
+            )
+        if isinstance(node, exp.Columns | exp.PositionalColumn):
+            raise Error(
+                f"{option}: {text!r} must name its columns, so that they can be left out of the mining."
+            )
+        if isinstance(node, exp.Column) and not any(source.lookup(part.name) for part in node.parts):
+            source.find(node.name, option)
 
-    def type_of(value: Tree) -> str:
-        # The WHERE clause makes the engine refuse aggregates and windows.
+    def guarded(node: Tree, casts_text: bool) -> Tree:
+        own = (
+            source.lookup(node.name)
+            if isinstance(node, exp.Column) and not node.find_ancestor(exp.Query)
+            else None
+        )
+        if own is None or isinstance(node.parent, exp.IsNan):
+            return node
+        if casts_text and _is_number_text(engine, source, own):
+            return nan_as_null(try_cast(column(own.name), "DOUBLE"), "DOUBLE")
+        return nan_as_null(column(own.name), own.type) if kind_of(own.type) is Kind.FLOAT else node
+
+    problem = ""
+    for casts_text in (False, True):
+        tree = parsed.transform(guarded, casts_text)
+        value = exp.Paren(this=verbatim(text + "\n" * ("--" in text)) if tree == parsed else tree)
+        # The WHERE clause makes the engine refuse whatever gives more or fewer rows.
         query = sql("SELECT $value FROM $source WHERE $value IS NULL", value=value, source=source.query)
-        engine.con.extract_statements(text_of(query))
-        return engine.describe(query)[0].type
-
-    def as_number(node: Tree) -> Tree:
-        own = source.lookup(node.name) if isinstance(node, exp.Column) else None
-        return try_cast(node.copy(), "DOUBLE") if own and _is_number_text(engine, source, own) else node
-
-    try:
-        value: Tree = exp.Paren(this=verbatim(text + "\n") if "--" in text else verbatim(text))
-        return value, type_of(value)
-    except duckdb.Error as error:
-        for each in parsed.find_all(exp.Column):
-            source.find(each.parts[0].name, option)
-        problem = error
-    try:
-        value = exp.Paren(this=parsed.transform(as_number))
-        return value, type_of(value)
-    except duckdb.Error:
-        raise Error(f"{option}: {brief(problem)}") from problem
+        try:
+            engine.con.extract_statements(text_of(query))
+            return value, engine.describe(query)[0].type
+        except duckdb.Error as error:
+            problem = problem or brief(error)
+    raise Error(f"{option}: {problem}")

@@ -67,6 +67,15 @@ class Profile:
     known: int
     """The weight of the rows that have a value."""
 
+    @property
+    def odd_one_out(self) -> str | None:
+        """For text that mostly looks like numbers, a value that kept it from being read so."""
+        texts = [each.text for each in self.values]
+        looks_numeric = [bool(re.fullmatch(r"[-+$€£ ]*[\d.,]*\d[ %]*", text)) for text in texts]
+        if self.field.kind is not Kind.TEXT or len(texts) < 10 or sum(looks_numeric) < 0.9 * len(texts):
+            return None
+        return next((text for text in texts if not re.fullmatch(_NUMBER_OR_MARK, text)), None)
+
 
 @dataclass(frozen=True)
 class Profiler:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from sqlmine.data.baskets import list_dataset, long_dataset
 from sqlmine.data.dataset import Dataset, Threshold
+from sqlmine.data.files import Codes
 from sqlmine.data.kinds import Kind, kind_of
 from sqlmine.data.outcomes import names_in
 from sqlmine.data.sources import Source
@@ -24,9 +25,11 @@ class ShapeOptions(TableOptions):
     outcomes: Sequence[str]
     """The verb's target, groups or metric."""
 
-    def code_columns(self) -> list[str]:
-        """The names that may be those of keys and items, which are never reinterpreted."""
-        return _with_parts([*(self.basket or []), *filter(None, [self.item]), *(self.categorical or [])])
+    def code_columns(self) -> Codes:
+        """The names that may be those of keys, items and categories, which are not reinterpreted."""
+        lossy = (Kind.FLOAT, Kind.BOOLEAN)
+        others = dict.fromkeys(_with_parts([*(self.basket or []), *(self.categorical or [])]), lossy)
+        return {**others, **({self.item: (*lossy, Kind.TIME)} if self.item else {})}
 
     def needed_columns(self) -> list[str] | None:
         """The names that may be those of the columns read, or None if any column may be."""

@@ -13,10 +13,18 @@ import pyarrow as pa
 import sqlglot
 from sqlglot import exp
 
-from sqlmine.data.files import baskets_query, check_separator, file_query, is_parquet, looks_like_file
+from sqlmine.data.files import (
+    Codes,
+    baskets_query,
+    check_separator,
+    file_query,
+    header_doubts,
+    is_parquet,
+    looks_like_file,
+)
 from sqlmine.engines.duck import Column, Connection, Engine, brief
 from sqlmine.engines.trees import Tree, column, named, sql, text_of, verbatim
-from sqlmine.support.errors import Error, suggestion
+from sqlmine.support.errors import Error, listing, suggestion
 
 _COMMENTS = r"(?:\s|--[^\n]*\n|/\*.*?\*/)*"
 _QUERY = re.compile(_COMMENTS + r"(\(|(select|from|with|values|pivot|unpivot)(?![\w.]).*\S)", re.I | re.S)
@@ -89,7 +97,9 @@ class Source:
         found = self.lookup(name)
         if found is None:
             known = [each.name for each in self.columns]
-            raise Error(f"{option}: the source has no column {name!r}. {suggestion(name, known)}")
+            raise Error(
+                f"{option}: the source has no column {name!r}. {' '.join([suggestion(name, known), *self.notes])}"
+            )
         return found
 
     def find_all(self, names: Sequence[str], option: str) -> list[Column]:
@@ -147,25 +157,27 @@ def is_file(source: object) -> bool:
     return isinstance(source, os.PathLike | BasketFile)
 
 
-def open_source(engine: Engine, source: object, codes: Collection[str] = ()) -> Source:
-    """Resolve a `source` argument. `codes` names the columns that hold keys or items."""
+def open_source(engine: Engine, source: object, codes: Codes | None = None) -> Source:
+    """Resolve a `source` argument."""
     python_table, is_stable = None, False
     try:
         if isinstance(source, BasketFile):
             query = baskets_query(source.path, source.sep)
         elif isinstance(source, str | os.PathLike) and is_file(source):
             path = os.fspath(source)
-            query, is_stable = file_query(engine, path, codes), is_parquet(path)
+            query, is_stable = file_query(engine, path, codes or {}), is_parquet(path)
         elif isinstance(source, str):
             query = text_query(engine.con, source)
-            if not is_query(source) and (columns := _columns_of_base_table(engine, source)):
-                return Source(query, columns, is_stable=True, original=query.copy())
+            if not is_query(source) and (stored := _columns_of_base_table(engine, source)):
+                return Source(query, stored, is_stable=True, original=query.copy())
         else:
             python_table = _python_table(source, engine.con)
             query = sql("SELECT * FROM $table", table=engine.share("frame", python_table))
-        return Source(query, engine.describe(query), is_stable, python_table, original=query.copy())
+        columns = engine.describe(query)
+        notes = header_doubts(columns) if is_file(source) else ()
+        return Source(query, columns, is_stable, python_table, original=query.copy(), notes=notes)
     except duckdb.Error as error:
-        raise Error(f"source: {brief(error)}") from error
+        raise Error(f"source: {brief(error)}{_odd_dtypes(source)}") from error
 
 
 def is_query(source: str) -> bool:
@@ -220,6 +232,15 @@ def _is_pandas(source: object) -> bool:
     return pandas is not None and isinstance(source, pandas.DataFrame)
 
 
+def _odd_dtypes(source: Any) -> str:
+    """Names the columns of a pandas frame that DuckDB cannot read."""
+    if not _is_pandas(source):
+        return ""
+    is_odd = re.compile("sparse|period|interval|complex", re.IGNORECASE).search
+    names = [name for name, dtype in source.dtypes.items() if is_odd(repr(dtype))]
+    return f". Convert {listing(names)} with astype(str), or with sparse.to_dense()." if names else ""
+
+
 def _python_table(source: object, con: Connection) -> object:
     if isinstance(source, duckdb.DuckDBPyRelation):
         return source if _connection_of(source) is con else source.to_arrow_table()
@@ -236,7 +257,9 @@ def _python_table(source: object, con: Connection) -> object:
 def _table_of_baskets(baskets: Sequence[Any]) -> pa.Table:
     advice = "source: a list of baskets holds lists of items, all of one type, such as [['a', 'b'], ['a']]"
     try:
-        items = pa.array([list(each) if isinstance(each, frozenset) else each for each in baskets])
+        items = pa.array(
+            [list(each) if isinstance(each, frozenset) else each for each in baskets], from_pandas=True
+        )
     except (pa.ArrowException, OverflowError, UnicodeError) as error:
         raise Error(f"{advice}. {error}") from error
     if pa.types.is_null(items.type) or items.type == pa.list_(pa.null()):

@@ -74,6 +74,17 @@ def table_dataset(
             f"Text read as numbers: {listing(as_numbers)}. Name a column in `categorical` to keep it."
         )
 
+    values = {value.text for each in profiles if each.field.kind is Kind.TEXT for value in each.values}
+    if len(profiles) > 3 and 2 * sum(each.field.column.name in values for each in profiles) > len(profiles):
+        notes.append(
+            "Most column names are also values. If each line is a basket, use read_baskets or --baskets."
+        )
+    notes += [
+        f"Column {each.field.column.name!r} is taken as text, because {odd!r} is not a plain number."
+        for each in profiles
+        if each.field.column not in as_is and (odd := each.odd_one_out)
+    ]
+
     if _is_one_hot(profiles, options, not source.has_outcome, notes):
         shape, (vocabulary, present, size) = "one-hot", _one_hot(profiles, min_count, notes)
         codes, readers = [named(present, "codes")], []
@@ -224,6 +235,11 @@ def _find_conditions(
             own = {text: code for text, code in code_of.items() if columns[code] == of}
             typed = "".join(match[3].split())
             same = [text for text in own if "".join(text.split()).endswith(typed) and " AND " not in text]
+            if len(same) != 1 and match[3].startswith(("<", ">")):
+                raise Error(
+                    f"{option}: {name!r} is not one of the conditions on {of.name!r}, which are {listing(own)}. "
+                    "`bins` sets the cut points."
+                )
             found += find_named([same[0] if len(same) == 1 else name], option, own, notes, own.__contains__)[
                 :1
             ]

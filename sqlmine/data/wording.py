@@ -16,21 +16,13 @@ class Condition(NamedTuple):
     is_negated: bool
 
 
-def condition_text(dataset: Dataset, condition: Condition) -> str:
-    vocabulary = dataset.vocabulary
-    if not vocabulary.attributes:
-        return _membership(dataset, condition, is_exact=False)
-    attribute, start = vocabulary.attribute_at(condition.first)
-    return attribute.text(condition.first - start, condition.last - start, condition.is_negated)
-
-
-def condition_sql(dataset: Dataset, condition: Condition) -> str:
-    """The condition with the casts and guards that this source needs."""
-    vocabulary = dataset.vocabulary
-    if not vocabulary.attributes:
-        return _membership(dataset, condition, is_exact=True)
-    attribute, start = vocabulary.attribute_at(condition.first)
-    return attribute.predicate(condition.first - start, condition.last - start, condition.is_negated)
+def condition_text(dataset: Dataset, condition: Condition, is_exact: bool = False) -> str:
+    """How a condition reads. With `is_exact`, it has the casts and guards that this source needs."""
+    if not dataset.vocabulary.attributes:
+        return _membership(dataset, condition, is_exact)
+    attribute, start = dataset.vocabulary.attribute_at(condition.first)
+    spell = attribute.predicate if is_exact else attribute.text
+    return spell(condition.first - start, condition.last - start, condition.is_negated)
 
 
 def guards(dataset: Dataset, filters: Sequence[Tree]) -> list[str]:

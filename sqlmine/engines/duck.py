@@ -13,7 +13,7 @@ import duckdb
 import pyarrow as pa
 from sqlglot import exp
 
-from sqlmine.engines.trees import Tree, text_of
+from sqlmine.engines.trees import Tree, quoted, text_of
 from sqlmine.support.errors import Error
 from sqlmine.support.interrupts import on_ctrl_c
 from sqlmine.support.progress import Progress
@@ -174,6 +174,7 @@ def open_engine(con: Connection, *, reads_file: bool = False) -> Iterator[Engine
         engine = Engine(con, progress, cleanup)
         if engine.in_user_transaction and reads_file:
             engine = Engine(cleanup.enter_context(con.cursor()), progress, cleanup)
+            set_time_zone(engine.con, con.execute("SELECT current_setting('TimeZone')").fetchall()[0][0])
         if not engine.in_user_transaction:
             cleanup.callback(_end_transaction, engine.con)
             engine.con.begin()
@@ -195,6 +196,11 @@ def as_refusals(con: Connection | None = None) -> Iterator[None]:
         if str(error) == "Query interrupted":
             raise KeyboardInterrupt(_abort_notice(con)) from None
         raise
+
+
+def set_time_zone(cursor: Connection, zone: str) -> None:
+    """Give a cursor the time zone of the connection that it works for."""
+    cursor.execute(f"SET SESSION TimeZone = {quoted(zone)}")
 
 
 def read_all(relation: duckdb.DuckDBPyRelation) -> pa.Table:

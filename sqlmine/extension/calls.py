@@ -11,14 +11,16 @@ import duckdb
 import pyarrow as pa
 
 from sqlmine.data.files import baskets_query, check_separator
+from sqlmine.data.outcomes import reads_session
 from sqlmine.data.sources import text_query
-from sqlmine.engines.duck import Connection, as_refusals
+from sqlmine.engines.duck import Connection, as_refusals, set_time_zone
 from sqlmine.engines.trees import cast, column, named, sql, text_of
 from sqlmine.extension.packing import packed
 from sqlmine.extension.statement import fingerprint, statement
 from sqlmine.support.errors import Error
 from sqlmine.support.interrupts import on_ctrl_c, relay_ctrl_c
 from sqlmine.verbs import VERBS
+from sqlmine.verbs.job import shape_options
 
 ROWS_PER_INSERT = 1 << 19
 
@@ -88,7 +90,7 @@ class Calls:
         with self._cursor() as cursor:
             return text_of(statement(cursor, *_parsed(call), call, self.suffix))
 
-    def start(self, call: str, expected: str | None, query_id: int) -> int:
+    def start(self, call: str, expected: str | None, query_id: int, zone: str) -> int:
         """Begin a call. Its ticket is negative if the statement has to send its rows."""
         # A statement that failed, or was stopped, never finished its calls.
         for ticket, abandoned in list(self._running.items()):
@@ -96,6 +98,7 @@ class Calls:
                 self._running.pop(ticket, None)
                 abandoned.cursor.close()
         running, ticket = _Call(self._cursor(), call, query_id), next(self._tickets)
+        set_time_zone(running.cursor, zone)
         if expected is not None and not running.sees(expected):
             running.expect_rows(json.loads(expected)["columns"])
             ticket = -ticket
@@ -138,4 +141,9 @@ def _parsed(call: str) -> tuple[Any, str, dict[str, Any]]:
     verb, source = VERBS[given["verb"]], given["source"]
     if not isinstance(source, str):
         raise Error(f"source must be the name of a table, a query or a file's path, as text, not {source!r}.")
-    return verb, source, verb.checked(given["options"])
+    options = verb.checked(given["options"])
+    for text in filter(reads_session, shape_options(options).outcomes):
+        raise Error(
+            f"{text!r} reads another table or a variable. In SQL, make it a column of the source, as in a CTE."
+        )
+    return verb, source, options

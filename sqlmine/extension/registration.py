@@ -39,7 +39,7 @@ def register(con: Connection | None = None) -> Connection:
             return exp.Anonymous(this=name)
 
         runs = {"side_effects": True, "null_handling": "special"}
-        add(calls.start, ["VARCHAR", "VARCHAR", "UBIGINT"], "BIGINT", **runs)
+        add(calls.start, ["VARCHAR", "VARCHAR", "UBIGINT", "VARCHAR"], "BIGINT", **runs)
         add(calls.receive, None, "BIGINT", type="arrow", **runs)
         add(calls.finish, ["BIGINT", "BIGINT"], PACKED_TYPE, type="arrow", **runs)
         notes = add(calls.last_notes, [], "VARCHAR[]", side_effects=True)

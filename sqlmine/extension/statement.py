@@ -58,9 +58,9 @@ def statement(
             this=f"sqlmine_{name}_{suffix}", expressions=[sql("($x)", x=x) for x in arguments]
         )
 
-    query_id = sql("current_query_id()")
+    session = sql("current_query_id()"), sql("current_setting('TimeZone')")
     if is_file(source):
-        finished = function("finish", function("start", call, None, query_id), None)
+        finished = function("finish", function("start", call, None, *session), None)
         result = sql("SELECT $finished AS packed", finished=finished)
         return unpacked(result, verb.schema(options), _file_items(cursor, source, options))
     with as_refusals():
@@ -71,7 +71,7 @@ def statement(
            SELECT $finished AS packed FROM (
                SELECT count($received) AS sent FROM (
                    SELECT * FROM $rows LIMIT (SELECT CASE WHEN ticket > 0 THEN 0 END FROM sqlmine_started)))""",
-        started=function("start", call, column("fingerprint"), query_id),
+        started=function("start", call, column("fingerprint"), *session),
         fingerprint=fingerprint(rows, options),
         received=function("receive", ticket, column("sqlmine_row")),
         finished=function("finish", ticket, column("sent")),

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from sqlmine.counting.counter import Counter
 from sqlmine.data.dataset import Threshold
-from sqlmine.data.wording import condition_sql, condition_text, guards
+from sqlmine.data.wording import condition_text, guards
 from sqlmine.measures.significance import holm, layered_log_factors
 from sqlmine.measures.targets import Quality, Target
 from sqlmine.miners.best import Ranked
@@ -16,7 +17,7 @@ from sqlmine.miners.judge import Judge, Tally
 from sqlmine.miners.space import Space
 from sqlmine.results.columns import Columns, ColumnType, Schema
 from sqlmine.results.patterns import chosen_lists, joined, spelled
-from sqlmine.support.arrays import Floats, Ints
+from sqlmine.support.arrays import Flags, Floats, Ints
 from sqlmine.support.errors import Error, counted
 from sqlmine.verbs.job import Found, Job
 
@@ -42,25 +43,21 @@ def search_all_items(job: Job, search: Callable[[Counter], Found]) -> Found:
 
 def condition_columns(job: Job, space: Space, sets: Ints) -> Columns:
     """The columns that spell out rows of conditions, which are padded with -1."""
-    dataset = job.dataset
-
-    def texts(spell: Callable[..., str]) -> Any:
-        return chosen_lists(
-            sets, sets >= 0, lambda flat: spelled(flat, lambda each: spell(dataset, space.condition(each)))
-        )
-
-    columns = {
-        "conditions": texts(condition_text),
-        "predicate": joined(texts(condition_sql), guards(dataset, job.source.filters)),
-    }
-    return columns | item_columns(job, space, "itemset", sets, is_negated=False)
+    predicate = joined(
+        _texts(job, space, sets, sets >= 0, is_exact=True), guards(job.dataset, job.source.filters)
+    )
+    columns: Columns = {"conditions": _texts(job, space, sets, sets >= 0), "predicate": predicate}
+    return (
+        columns
+        if job.dataset.shape == "table"
+        else columns | item_columns(job, space, "itemset", sets, False)
+    )
 
 
 def item_columns(job: Job, space: Space, name: str, sets: Ints, is_negated: bool) -> Columns:
     """The present or the absent items of rows of conditions. Over a table, all conditions count as present."""
-    if job.dataset.vocabulary.attributes:
-        spell = lambda each: condition_text(job.dataset, space.condition(each))  # noqa: E731
-        return {name: chosen_lists(sets, (sets >= 0) & (not is_negated), lambda flat: spelled(flat, spell))}
+    if job.dataset.shape == "table":
+        return {name: _texts(job, space, sets, (sets >= 0) & (not is_negated))}
     is_chosen = (sets >= 0) & (space.is_negated[sets] == is_negated)
     return job.lists(name, lambda decode: chosen_lists(space.first[sets], is_chosen, decode))
 
@@ -130,6 +127,13 @@ def check_k(job: Job, k: int) -> None:
 def longest(max_len: int | None, groups: Ints) -> int:
     """The most conditions that a pattern can have. Far longer ones than this cap could never be searched."""
     return max(1, min(max_len or 64, len(np.unique(groups))))
+
+
+def _texts(job: Job, space: Space, sets: Ints, is_chosen: Flags, is_exact: bool = False) -> pa.Array:
+    def spell(number: int) -> str:
+        return condition_text(job.dataset, space.condition(number), is_exact)
+
+    return chosen_lists(sets, is_chosen, lambda numbers: spelled(numbers, spell))
 
 
 def _recounted(ranked: Ranked, tally: Tally) -> Ranked:

@@ -9,15 +9,17 @@ from sqlmine.counting.itemset_query import TooMany
 from sqlmine.data.outcomes import MAX_CLASSES, Outcome, named_values, place_among
 from sqlmine.measures.qualities import class_chi2
 from sqlmine.miners.space import Space
-from sqlmine.miners.stucco import Contrasts, Stucco, extremes
+from sqlmine.miners.stucco import MIN_EXPECTED, Contrasts, Stucco, extremes
 from sqlmine.results.columns import Columns, ColumnType, Schema
 from sqlmine.results.patterns import by_group, spelled
-from sqlmine.support.errors import Error
+from sqlmine.support.errors import Error, counted
 from sqlmine.verbs import checks
 from sqlmine.verbs import options as o
 from sqlmine.verbs.conjunctions import condition_columns, condition_schema, search_all_items
 from sqlmine.verbs.job import Job
 from sqlmine.verbs.verb import verb
+
+_SMALL_GROUP = 60
 
 
 def _schema(options: dict[str, Any]) -> Schema:
@@ -77,9 +79,15 @@ def contrasts(
     sets = np.concatenate([np.empty((0, len(levels)), np.int32), *padded])
     counts = np.hstack([np.empty((len(names), 0), np.int64), *(level.counts for level in levels)])
     alphas = np.repeat([level.alpha for level in levels], [len(level.sets) for level in levels])
+    smallest = int(job.counter.totals.argmin())
+    if (size := int(job.counter.totals[smallest])) < _SMALL_GROUP:
+        job.note(
+            f"Group {names[smallest]!r} has only {counted(size, 'transaction')}, so only sets in "
+            f"{min(MIN_EXPECTED / size, 1):.0%} of all or more can be tested. `groups` can leave it out."
+        )
     if not len(sets):
         job.note_nothing(
-            "no condition's support differs between the groups by min_difference, and significantly."
+            "no set that can be tested differs between the groups by min_difference, and significantly."
         )
 
     totals = job.counter.totals[:, None]

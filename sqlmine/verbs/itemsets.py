@@ -63,9 +63,7 @@ def itemsets(
     levels = job.search(tiers, search)
     if not levels:
         which = "set that meets the options" if containing or min_len > 1 or kind != "frequent" else "item"
-        job.note_nothing(
-            f"no {which} is in {counted(job.counter.min_count, 'transaction')}. Try a lower min_support."
-        )
+        job.note_nothing(f"no {which} is in {counted(job.counter.min_count, 'transaction')}.")
     sets, counts = [level.sets for level in levels], [level.counts for level in levels]
     total, threads = job.counter.total, job.engine.threads
     if numbers is None:

@@ -121,7 +121,10 @@ class Job:
 
     def note_nothing(self, reason: str) -> None:
         """Say why no pattern was found."""
-        self.note(f"Nothing found: {reason if self.counter.total else 'the source has no transactions.'}")
+        advice = " Try a lower threshold." if self.counter.min_count > 1 else ""
+        self.note(
+            f"Nothing found: {reason + advice if self.counter.total else 'the source has no transactions.'}"
+        )
 
     def lists(self, name: str, make: Callable[[Decoder], pa.Array | pa.ChunkedArray]) -> Columns:
         """A column of item lists, and one of their labels if there are any."""

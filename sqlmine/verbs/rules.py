@@ -98,9 +98,9 @@ def rules(
     pool = found.pool
     if not len(found.counts):
         job.note_nothing(
-            "no rule passes the other thresholds and filters. Try a lower min_confidence."
+            "no rule passes min_confidence and the other filters."
             if len(pool.levels) > 2
-            else f"no two items share {counted(job.counter.min_count, 'transaction')}. Try a lower min_support."
+            else f"no two items share {counted(job.counter.min_count, 'transaction')}."
         )
     offsets, codes = pool.as_lists()
     lists = lists_to_arrow(offsets, to_arrow(codes))
