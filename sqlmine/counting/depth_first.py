@@ -15,7 +15,7 @@ from sqlmine.engines.duck import Engine
 from sqlmine.support.arrays import Floats, Ints, offsets_of, pooled, slices
 from sqlmine.support.threads import in_threads
 
-TASKS_PER_THREAD = 16
+TASKS_PER_THREAD = 12
 _KINDS = {"frequent": fields.FREQUENT, "closed": fields.CLOSED, "maximal": fields.MAXIMAL}
 
 

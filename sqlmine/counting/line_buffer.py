@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sqlmine.counting.kernels.lines import append_in_order, append_in_parts, group_part
+from sqlmine.counting.kernels.lines import append_in_order, append_in_parts, group_part, inspect_lines
 from sqlmine.support.arrays import Ints, offsets_of, pooled
 from sqlmine.support.errors import Error
 from sqlmine.support.threads import in_threads
@@ -33,17 +33,11 @@ class LineBuffer:
         if not len(baskets):
             return
         # The kernels check no bounds, and a file can be rewritten between two queries.
-        is_known = baskets.view(np.uint32).max() < len(self._ends) and codes.min() >= -1
-        if (
-            not is_known
-            or codes.max() >= len(self._frequency) - 1
-            or self._size + len(codes) > len(self._items)
-        ):
+        is_known, is_in_order = inspect_lines(baskets, codes, len(self._ends), len(self._frequency) - 1)
+        if not is_known or self._size + len(codes) > len(self._items):
             raise Error("The source changed while it was being read. Mine it again, or mine a copy.")
-        may_be_in_order = not self._bounds and baskets[0] >= self._latest
-        if may_be_in_order and append_in_order(
-            baskets, codes, self._size, self._items, self._ends, self._frequency
-        ):
+        if is_in_order and not self._bounds and baskets[0] >= self._latest:
+            append_in_order(baskets, codes, self._size, self._items, self._ends, self._frequency)
             self._latest = baskets[-1]
         else:
             if not self._bounds:

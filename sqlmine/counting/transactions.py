@@ -4,14 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
 
 from sqlmine.counting.kernels.rows import interleave, invert, project, tally_rows
 from sqlmine.counting.line_buffer import LineBuffer
 from sqlmine.data.dataset import CodedLines, CodedRows, Dataset
 from sqlmine.engines.duck import Engine
 from sqlmine.support.arrays import Floats, Ints, offsets_of, pooled, to_arrow, to_numpy
-from sqlmine.support.threads import in_background, in_threads
+from sqlmine.support.threads import in_threads
 
 # Rows are merged a block at a time, so that the hash table stays in the processor's cache.
 BLOCK_ROWS = 1 << 16
@@ -93,8 +92,7 @@ def _read_rows(
     engine: Engine, dataset: Dataset, coded: CodedRows, frequency: Ints
 ) -> tuple[list[Transactions], Ints]:
     blocks, totals = [], np.zeros(dataset.classes, np.int64)
-
-    def add(batch: pa.RecordBatch) -> None:
+    for batch in engine.batches("indexing the rows", coded.rows):
         weights, classes = to_numpy(batch["weight"]).copy(), to_numpy(batch["class"]).astype(np.int32)
         if width := len(coded.columns):
             offsets, items = np.arange(len(batch) + 1) * width, pooled(len(batch) * width, np.int32)
@@ -111,17 +109,15 @@ def _read_rows(
         rows = Transactions(
             offsets, items, weights, classes if dataset.classes > 1 else classes[:0], len(frequency), values
         )
-        totals[:] += _class_totals(rows, dataset.classes)
+        totals += _class_totals(rows, dataset.classes)
         blocks.append(rows)
-
-    in_background(add, engine.batches("indexing the rows", coded.rows))
     return blocks, totals
 
 
 def _read_lines(engine: Engine, dataset: Dataset, coded: CodedLines, frequency: Ints) -> Transactions:
     lines = LineBuffer(dataset.size, coded.span, frequency)
-    batches = engine.batches("indexing the lines", coded.lines)
-    in_background(lambda batch: lines.append(to_numpy(batch["basket"]), to_numpy(batch["code"])), batches)
+    for batch in engine.batches("indexing the lines", coded.lines):
+        lines.append(to_numpy(batch["basket"]), to_numpy(batch["code"]))
     offsets, items = lines.grouped(engine.threads)
     weights = np.greater(offsets[1:], offsets[:-1], out=pooled(coded.span, np.int64))
     classes = np.zeros(coded.span if dataset.classes > 1 else 0, np.int32)

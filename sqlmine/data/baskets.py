@@ -12,7 +12,7 @@ from sqlmine.data.kinds import Kind, element_type, kind_of, nan_as_null
 from sqlmine.data.sources import Source
 from sqlmine.data.weights import checked_weight
 from sqlmine.engines.duck import Column, Engine
-from sqlmine.engines.trees import Tree, all_of, column, named, sql
+from sqlmine.engines.trees import Tree, all_of, cast, column, named, sql
 from sqlmine.support.arrays import Ints, to_arrow, to_numpy
 from sqlmine.support.errors import Error, counted, suggestion
 
@@ -29,11 +29,11 @@ class _Numbered:
     """Lines whose baskets have been given small numbers."""
 
     lines: Tree
-    """Selects `basket`, `item`, `weight` and perhaps `label`."""
+    """Selects `basket` and `item`."""
     span: int
     baskets: Tree | None
     items: Tree
-    """The same lines without `basket`, which may spare a join."""
+    """Selects `item`, `label` if there is one, and `weight` if there are `baskets`. It needs no join."""
     size: int = 0
     """The number of lines, if it is known."""
     item_range: tuple[int, int] | None = None
@@ -53,18 +53,13 @@ def long_dataset(
     item_type = _item_type(item)
     table = source.query
     key_names = [f"key{position}" for position in range(len(keys))]
-    lines = sql(
-        "SELECT $keys, $item AS item, $weight AS weight, CAST($label AS VARCHAR) AS label, $labels FROM $table",
-        labels=source.labels(),
-        keys=[named(_value(key), name) for key, name in zip(keys, key_names, strict=True)],
-        item=_items_of(item),
-        weight=checked_weight(engine, table, weight),
-        label=column(label.name) if label else None,
-        table=table,
-    )
-    is_plain = (
-        len(keys) == 1 and kind_of(keys[0].type) is Kind.INTEGER and weight is None and not source.labelling
-    )
+    is_plain = len(keys) == 1 and kind_of(keys[0].type) is Kind.INTEGER and not (weight or source.labelling)
+    columns = [*map(named, map(_value, keys), key_names), named(_items_of(item), "item")]
+    if not is_plain:
+        columns += [named(checked_weight(engine, table, weight), "weight"), *source.labels()]
+    if label:
+        columns.append(named(cast(column(label.name), "VARCHAR"), "label"))
+    lines = sql("SELECT $columns FROM $table", columns=columns, table=table)
     has_key = all_of([sql("$key IS NOT NULL", key=column(name)) for name in key_names])
     [(total, keyed, low, high, low_item, high_item)] = engine.rows(
         "checking the keys",

@@ -93,13 +93,10 @@ class Judge:
 
     def log_p_values(self, patterns: Patterns) -> Floats:
         """The log of each pattern's p-value: the largest that any of its conditions gets."""
-        totals = self._totals(patterns)
-        parents = (
-            self.tally(patterns.roots, without_column(patterns.sets, each)) for each in range(patterns.length)
-        )
-        return np.asarray(
-            np.max([self._log_p(log_p_value, patterns.tallies, parent, totals) for parent in parents], axis=0)
-        )
+        each = patterns.take(np.tile(np.arange(len(patterns)), patterns.length))
+        parents = np.vstack([without_column(patterns.sets, position) for position in range(patterns.length)])
+        log_p = self._log_p(log_p_value, each.tallies, self.tally(each.roots, parents), self._totals(each))
+        return np.asarray(log_p.reshape(patterns.length, -1).max(axis=0))
 
     def may_count(self, kept: Array, removed: Array, shortest: int) -> Flags:
         """Whether a condition that keeps and removes at most these can pass in a pattern of `shortest` or more."""

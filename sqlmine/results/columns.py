@@ -43,18 +43,18 @@ def as_int32(items: pa.Array) -> Ints | None:
 def decoded_sets(matrices: Sequence[Ints], decode: Decoder, threads: int) -> pa.ChunkedArray:
     """A list of items for each row of codes, matrix after matrix."""
 
-    def lists(sets: Ints) -> pa.Array:
-        return lists_to_arrow(
-            np.arange(0, sets.size + 1, sets.shape[1], dtype=np.int32), decode(sets.ravel())
-        )
+    chunks = []
+    for sets in matrices or [np.empty((0, 1), np.int32)]:
+        step = max(1, ITEMS_PER_CHUNK // sets.shape[1])
+        # The chunks of one length share their offsets.
+        offsets = np.arange(min(step, len(sets)) + 1, dtype=np.int32) * sets.shape[1]
+        chunks += [(offsets, sets[start : start + step]) for start in range(0, max(len(sets), 1), step)]
 
-    chunks = [
-        sets[start : start + step]
-        for sets in matrices
-        for step in [max(1, ITEMS_PER_CHUNK // sets.shape[1])]
-        for start in range(0, len(sets), step)
-    ]
-    return pa.chunked_array(in_threads(lists, chunks or [np.empty((0, 1), np.int32)], threads))
+    def lists(chunk: tuple[Ints, Ints]) -> pa.Array:
+        offsets, sets = chunk
+        return lists_to_arrow(offsets[: len(sets) + 1], decode(sets.ravel()))
+
+    return pa.chunked_array(in_threads(lists, chunks, threads))
 
 
 def decoded_lists(lists: pa.Array, chosen: Ints, decode: Decoder) -> pa.Array:

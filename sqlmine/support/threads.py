@@ -1,8 +1,8 @@
 """Runs work that releases the GIL on several threads."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import Any, TypeVar
 
@@ -47,19 +47,6 @@ def in_threads(
         wait(helpers)
         raise
     return outcomes
-
-
-def in_background(work: Callable[[Task], None], tasks: Iterable[Task]) -> None:
-    """Apply `work` to each task in order, on another thread, while this one fetches the next."""
-    running: Future[None] | None = None
-    try:
-        for task in tasks:
-            if running:
-                running.result()
-            running = _pool().submit(work, task)
-    finally:
-        if running:
-            running.result()
 
 
 @cache

@@ -8,24 +8,29 @@ from sqlmine.support.arrays import Array
 
 
 @kernel
+def inspect_lines(baskets: Array, codes: Array, span: int, n_codes: int) -> tuple[bool, bool]:
+    """Whether all the baskets and codes are in range, and whether the baskets never fall."""
+    # Each difference turns negative at a fault, and ORing them keeps the sign.
+    outside = falls = np.int32(0)
+    last_basket, last_code = np.int32(span - 1), np.int32(n_codes - 1)
+    for line in range(len(baskets)):
+        basket, code = baskets[line], codes[line]
+        outside = np.int32(outside | basket | (last_basket - basket) | (code + 1) | (last_code - code))
+    for line in range(len(baskets) - 1):
+        falls = np.int32(falls | (baskets[at(line + 1)] - baskets[line]))
+    return bool(outside >= 0), bool(falls >= 0)
+
+
+@kernel
 def append_in_order(
     baskets: Array, codes: Array, start: int, items: Array, ends: Array, frequency: Array
-) -> bool:
-    """Copy a batch to `items` from `start`, count its codes, and note where each basket ends.
-
-    Does nothing, and returns false, if the baskets ever fall.
-    """
-    falls = 0
-    for line in range(len(baskets) - 1):
-        falls |= baskets[at(line + 1)] < baskets[line]
-    if falls:
-        return False
+) -> None:
+    """Copy a batch to `items` from `start`, count its codes, and note where each basket ends."""
     for line in range(len(codes)):
         item = codes[line] + 1
         ends[at(baskets[line])] = start + line + 1
         items[at(start + line)] = item
         frequency[at(item)] += 1
-    return True
 
 
 @kernel
