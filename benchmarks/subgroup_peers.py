@@ -11,16 +11,16 @@ import pysubgroup as ps
 
 path, target, value, measure, depth = json.loads(sys.argv[1])
 con = duckdb.connect(path, read_only=True)
-# On larger tables only pysubgroup runs, with the algorithm that is quicker on their first rows.
+# On larger tables only pysubgroup's DFS runs. Its Apriori gave no answer on 2 million rows, and SubDisc is slower.
 SMALL_ROWS = 200_000
 
 
-def exported(rows=None):
-    return (con.table("t").limit(rows) if rows else con.table("t")).df()
+def exported():
+    return con.table("t").df()
 
 
-def with_pysubgroup(algorithm, rows=None):
-    frame = exported(rows)
+def with_pysubgroup(algorithm):
+    frame = exported()
     # Comparing categories is several times quicker for it than comparing strings.
     frame = frame.astype({name: "category" for name in frame.columns if name != target or value is not None})
     selectors = [
@@ -65,9 +65,7 @@ def timed(work, *arguments):
 gc.disable()
 algorithms = [ps.Apriori, lambda: ps.DFS(ps.BitSetRepresentation)]
 is_small = con.sql("SELECT count(*) FROM t").fetchall()[0][0] <= SMALL_ROWS
-if not is_small:
-    algorithms = [min(algorithms, key=lambda algorithm: timed(with_pysubgroup, algorithm, 50_000)[0])]
-runs = [timed(with_pysubgroup, algorithm) for algorithm in algorithms]
+runs = [timed(with_pysubgroup, algorithm) for algorithm in (algorithms if is_small else algorithms[1:])]
 times = {"pysubgroup": min(seconds for seconds, _ in runs)} | (
     {"SubDisc": timed(with_subdisc)[0]} if is_small else {}
 )

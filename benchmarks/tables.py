@@ -24,7 +24,7 @@ WORKLOADS = [
 
 def generated_table(con, name, rows):
     """13 text columns of 2 to 26 skewed values, some of which follow the one before, and a target `y`."""
-    con.execute("SELECT setseed(0.5)").fetchall()
+    con.execute("SET enable_progress_bar = false; SELECT setseed(0.5)").fetchall()
     draws = ", ".join(f"random() AS u{place}" for place in range(14))
     mixed = [
         f"(0.6 * u{place} + 0.4 * u{place - 1})" if place % 3 == 2 else f"u{place}" for place in range(13)

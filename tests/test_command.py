@@ -170,3 +170,39 @@ def test_long_work_shows_progress_and_stops_at_ctrl_c(tmp_path, words):
         terminal.wait_for("(2 s)")
         terminal.process.send_signal(signal.SIGINT)
         assert terminal.process.wait(60) == 130
+
+
+@pytest.mark.parametrize(
+    ("verb", "options"),
+    [
+        ("top_rules", {"k": 5, "holdout": 0.5, "negation": True}),
+        ("contrasts", {"group_by": "region", "groups": "north,south", "surprising": False}),
+        ("subgroups", {"target": "spend > 80", "max_support": 0.5, "diverse": False}),
+        ("drivers", {"metric": "1", "group_by": "year", "control": 2026, "test": 2025, "k": 3}),
+    ],
+)
+def test_each_verb_gives_the_same_rows_in_each_front_end(folder, verb, options):
+    flags = [
+        f"--{'no-' * (value is False)}{name.replace('_', '-')}"
+        + ("" if isinstance(value, bool) else f"={value}")
+        for name, value in options.items()
+    ]
+    assert (
+        run(
+            folder, verb.replace("_", "-"), "customers", "--db=shop.duckdb", "--into=found", *flags
+        ).returncode
+        == 0
+    )
+    with sqlmine.register(duckdb.connect(folder / "shop.duckdb")) as con:
+        in_sql = con.sql(
+            f"FROM mine_{verb}('customers', {', '.join(f'{name} := {value!r}' for name, value in options.items())})"
+        )
+        in_python = getattr(sqlmine, verb)("customers", con=con, **options).relation()
+        assert con.table("found").types == in_sql.types == in_python.types
+        assert con.table("found").fetchall() == in_sql.fetchall() == in_python.fetchall() != []
+
+
+def test_compiling_is_announced_on_a_terminal(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    with Terminal(tmp_path, *COMMAND, "itemsets", "SELECT true AS a", "--counting=kernel") as terminal:
+        terminal.wait_for("compiling the counting kernels")

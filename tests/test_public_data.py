@@ -1,5 +1,6 @@
 """Counts on public data, as PyFIM 6.28 and arules 1.7 give them."""
 
+import pandas as pd
 import pytest
 
 import sqlmine
@@ -55,3 +56,35 @@ def test_files(con, public_data, counting, name, verb, options, expected):
 def test_basket_files_as_people_saved_them(con, public_data, name, n, expected):
     found = sqlmine.itemsets(sqlmine.read_baskets(public_data / "as-saved" / f"{name}.csv"), con=con)
     assert (found.info.n, len(found)) == (n, expected)
+
+
+def test_the_productive_filter_at_scale(con, public_data):
+    source = public_data / "baskets" / "adult_transactions.csv.gz"
+    every = sqlmine.rules(source, **LONG, min_confidence=0, measures="improvement", con=con).relation()
+    kept = sqlmine.rules(source, **LONG, min_confidence=0, keep="productive", con=con).relation()
+    sides = "antecedent, consequent"
+    assert kept.select(sides).fetchall() == every.filter("improvement > 0").select(sides).fetchall() != []
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "value", "measure", "depth", "expected"),
+    [
+        ("adult", "income", ">50K", "wracc", 4, [0.09478, 0.04888]),
+        ("bank_full", "y", "yes", "wracc", 4, [0.04291, 0.02383]),
+        ("bank_full", "y", "yes", "binomial", 4, [0.09747, 0.08254]),
+        ("credit-g", "class", "bad", "wracc", 4, [0.05530, 0.03080]),
+        ("diamonds", "price", None, "z", 3, [647_666.78, 306_593.25]),
+    ],
+)
+def test_the_best_and_hundredth_subgroup(con, public_data, name, target, value, measure, depth, expected):
+    """As pysubgroup 0.9 gives them. Its numeric measure is z times the standard deviation."""
+    frame = pd.read_csv(public_data / "tables" / f"{name}.csv.gz")
+    for column in frame.select_dtypes("number").columns.drop(target, errors="ignore"):
+        if frame[column].nunique() > 5:
+            frame[column] = pd.qcut(frame[column], 5, duplicates="drop").astype(str)
+    options = {"k": 100, "keep": "all", "diverse": False}
+    found = sqlmine.subgroups(
+        frame, target=target, value=value, measure=measure, max_len=depth, con=con, **options
+    )
+    scale = frame[target].std(ddof=0) if value is None else 1
+    assert (found.df()["quality"][[0, 99]] * scale).tolist() == pytest.approx(expected, rel=1e-7, abs=5e-6)

@@ -444,3 +444,46 @@ def test_nan_and_marks_are_missing_inside_an_expression(con, target, n):
            coalesce(nullif(m, 'nan')::VARCHAR, 'NA') AS text FROM range(100)"""
     )
     assert sqlmine.subgroups("t", target=target, columns="x", con=con).info.n == n
+
+
+@given(
+    random=randoms, direction=st.sampled_from(["high", "low"]), counting=st.sampled_from(["kernel", "sql"])
+)
+def test_the_numeric_test_equals_brute_force(random, direction, counting):
+    def target(conditions):
+        causes = random.sample(conditions, 2)
+        return {
+            "y": [
+                random.lognormvariate(2 * sum(row in each.rows for each in causes), 1) for row in range(200)
+            ]
+        }
+
+    source, options, conditions = random_source(random, "table", 200, target, missing=True)
+    y, sign = source["y"].to_pylist(), 1 if direction == "high" else -1
+    cuts = [*sorted(y)[50::50], statistics.fmean(y)]
+    tests = [frozenset(row for row in range(200) if (y[row] >= cut) == (sign > 0)) for cut in cuts]
+    possible, expected = conjunctions(conditions, 2), {}
+    lengths = list(map(len, possible))
+    for chosen in possible:
+        means = [
+            statistics.fmean(y[row] for row in cover(each, 200))
+            for each in [chosen, *proper_subsets(chosen)]
+            if cover(chosen, 200)
+        ]
+        if means and all(sign * means[0] > sign * each for each in means[1:]):
+            adjusted = 4 * worst_p_value(chosen, 200, tests) * layered_factor(lengths, len(chosen))
+            expected |= {tuple(each.text for each in chosen): float(adjusted)} if adjusted <= 0.05 else {}
+    found = sqlmine.subgroups(
+        source,
+        target="y",
+        k=500,
+        max_len=2,
+        direction=direction,
+        diverse=False,
+        counting=counting,
+        con=SHARED,
+        **options,
+    )
+    assert {tuple(row["conditions"]): row["p_adjusted"] for row in rows(found)} == pytest.approx(
+        expected, rel=1e-6, abs=0
+    )

@@ -18,6 +18,9 @@ SPARSE_BELOW = 256
 WORDS_PER_TASK = 1 << 26
 SETS_PER_TASK = 1 << 14
 TASKS_AT_ONCE = 64
+LONG_BITMAP = 8 * TILE_WORDS
+# Adding the values of a word takes as long as counting this many.
+SUM_COST = 16
 
 _NO_COUNTS, _NO_SUMS = np.empty((0, 0), np.int64), np.empty((0, 0, 0))
 
@@ -98,12 +101,8 @@ class Bitmaps:
         return bits
 
     def _add_up(self, sets: Ints, values: Floats, shape: tuple[int, ...], dtype: type) -> Array:
-        # A task has many sets and few words, so that it finds its bitmaps in the cache.
-        words, budget = self._dense.shape[1], WORDS_PER_TASK // (16 if len(values) else 1)
-        step = max(min(SETS_PER_TASK, len(sets) // (2 * self._threads) + 1), (budget >> 7) // (words + 32), 1)
-        step = SETS_PER_TASK if words > 8 * TILE_WORDS else min(step, SETS_PER_TASK)
-        size = max(1, min(step, len(sets)))
-        span = max(TILE_WORDS, min(budget // size, max(words // (2 * self._threads), 8 * TILE_WORDS)))
+        words = self._dense.shape[1]
+        step, span = self._task_size(len(sets), SUM_COST if len(values) else 1)
 
         def run(kernel: Callable[..., None], part: Ints, *index: Array | int) -> Array:
             out: Array = np.zeros((len(part), *shape), dtype)
@@ -132,6 +131,16 @@ class Bitmaps:
             for (start, _), part in zip(some, in_threads(add_part, some, self._threads), strict=True):
                 totals[start : start + step] += part
         return totals
+
+    def _task_size(self, n_sets: int, cost: int) -> tuple[int, int]:
+        """The sets and the words of one task. Long bitmaps are cut by words, so that a task's stay in the cache."""
+        words, budget, shares = self._dense.shape[1], WORDS_PER_TASK // cost, 2 * self._threads
+        if words > LONG_BITMAP:
+            most = budget // max(1, min(SETS_PER_TASK, n_sets))
+            return SETS_PER_TASK, max(TILE_WORDS, min(most, max(words // shares, LONG_BITMAP)))
+        # A very small task is not worth a thread.
+        fewest = max(1, (budget >> 7) // (words + 32))
+        return min(SETS_PER_TASK, max(n_sets // shares + 1, fewest)), max(words, 1)
 
     def _rare_first(self, sets: Ints) -> Ints:
         rows = np.flatnonzero(self._slot_of[sets[:, 0]] >= 0)

@@ -92,10 +92,11 @@ def _read_rows(
     engine: Engine, dataset: Dataset, coded: CodedRows, frequency: Ints
 ) -> tuple[list[Transactions], Ints]:
     blocks, totals = [], np.zeros(dataset.classes, np.int64)
+    narrowest = np.int16 if len(frequency) <= 2**15 else np.int32
     for batch in engine.batches("indexing the rows", coded.rows):
         weights, classes = to_numpy(batch["weight"]).copy(), to_numpy(batch["class"]).astype(np.int32)
         if width := len(coded.columns):
-            offsets, items = np.arange(len(batch) + 1) * width, pooled(len(batch) * width, np.int32)
+            offsets, items = np.arange(len(batch) + 1) * width, pooled(len(batch) * width, narrowest)
             for position, (name, shift, if_null) in enumerate(coded.columns):
                 numbers = batch[name]
                 if numbers.null_count:

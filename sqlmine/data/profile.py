@@ -146,19 +146,17 @@ class Profiler:
 
     def _summary(self, field: Field, bins: int) -> Profile:
         if field.is_ordered:
-            # A value is at a quantile when its rows hold position floor(j * known / bins) for some j.
+            # Keep a value if its rows, or its neighbours', hold position floor(j * known / bins) for some j.
             template = """
-                WITH placed AS (
+                SELECT CAST(value AS VARCHAR), weight, earlier, $seconds, distinct_values, known FROM (
                     SELECT value, weight, sum(weight) OVER running - weight AS earlier,
-                           row_number() OVER running AS place,
+                           lag(weight, 1, 0) OVER running AS below, lead(weight, 1, 0) OVER running AS above,
                            count(*) OVER () AS distinct_values, sum(weight) OVER () AS known
-                    FROM $grouped WINDOW running AS (ORDER BY value ASC ROWS UNBOUNDED PRECEDING)),
-                marks AS (
-                    SELECT place FROM placed WHERE place = 1 OR place = distinct_values
-                        OR (earlier * $bins + known - 1) // greatest(known, 1)
-                           < ((earlier + weight) * $bins + known - 1) // greatest(known, 1))
-                SELECT CAST(value AS VARCHAR), weight, earlier, $seconds, distinct_values, known FROM placed
-                WHERE place IN (SELECT place + unnest([-1, 0, 1]) FROM marks) ORDER BY place ASC"""
+                    FROM $grouped WHERE weight > 0 WINDOW running AS (ORDER BY value ASC ROWS UNBOUNDED PRECEDING))
+                WHERE earlier + weight + above = known
+                   OR ((earlier - below) * $bins + known - 1) // known
+                      < ((earlier + weight + above) * $bins + known - 1) // known
+                ORDER BY value ASC"""
         else:
             template = """
                 SELECT CAST(value AS VARCHAR), weight, 0, $seconds, count(*) OVER (), sum(weight) OVER ()
@@ -171,7 +169,8 @@ class Profiler:
             seconds=_seconds(field, column("value")),
         )
         rows = self.engine.rows(f"summarising {field.column.name}", query)
-        return Profile(field, [Value(*row[:4]) for row in rows], distinct=rows[0][4], known=rows[0][5])
+        distinct, known = rows[0][4:] if rows else (0, 0)
+        return Profile(field, [Value(*row[:4]) for row in rows], distinct, known)
 
 
 def holds_only_numbers(engine: Engine, table: Tree, text: Tree) -> bool:

@@ -7,9 +7,11 @@ from sqlmine.data.baskets import list_dataset, long_dataset
 from sqlmine.data.dataset import Dataset, Threshold
 from sqlmine.data.files import Codes
 from sqlmine.data.kinds import Kind, kind_of
+from sqlmine.data.one_hot import is_one_hot, one_hot_dataset
 from sqlmine.data.outcomes import names_in
 from sqlmine.data.sources import Source
-from sqlmine.data.tables import DEFAULT_BINS, TableOptions, table_dataset
+from sqlmine.data.survey import DEFAULT_BINS, TableOptions, survey_table
+from sqlmine.data.tables import table_dataset
 from sqlmine.engines.duck import Engine
 from sqlmine.support.errors import Error
 
@@ -64,7 +66,12 @@ def _by_shape(engine: Engine, source: Source, options: ShapeOptions, threshold: 
     if item is None:
         if options.basket is not None:
             raise Error("basket needs `item` too: the column that holds each line's item.")
-        return table_dataset(engine, source, options, weight, threshold)
+        survey = survey_table(engine, source, options, weight, threshold)
+        return (
+            one_hot_dataset(survey)
+            if is_one_hot(survey, options)
+            else table_dataset(engine, survey, options.binning)
+        )
 
     _refuse_table_options(options)
     if options.basket is None:

@@ -174,7 +174,7 @@ def open_engine(con: Connection, *, reads_file: bool = False) -> Iterator[Engine
         engine = Engine(con, progress, cleanup)
         if engine.in_user_transaction and reads_file:
             engine = Engine(cleanup.enter_context(con.cursor()), progress, cleanup)
-            set_time_zone(engine.con, con.execute("SELECT current_setting('TimeZone')").fetchall()[0][0])
+            prepare_cursor(engine.con, con.execute("SELECT current_setting('TimeZone')").fetchall()[0][0])
         if not engine.in_user_transaction:
             cleanup.callback(_end_transaction, engine.con)
             engine.con.begin()
@@ -198,9 +198,9 @@ def as_refusals(con: Connection | None = None) -> Iterator[None]:
         raise
 
 
-def set_time_zone(cursor: Connection, zone: str) -> None:
-    """Give a cursor the time zone of the connection that it works for."""
-    cursor.execute(f"SET SESSION TimeZone = {quoted(zone)}")
+def prepare_cursor(cursor: Connection, zone: str) -> None:
+    """Give a cursor the time zone of the connection that it works for, and no progress bar of its own."""
+    cursor.execute(f"SET SESSION TimeZone = {quoted(zone)}; SET SESSION enable_progress_bar = false")
 
 
 def read_all(relation: duckdb.DuckDBPyRelation) -> pa.Table:

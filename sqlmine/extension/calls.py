@@ -13,7 +13,7 @@ import pyarrow as pa
 from sqlmine.data.files import baskets_query, check_separator
 from sqlmine.data.outcomes import reads_session
 from sqlmine.data.sources import text_query
-from sqlmine.engines.duck import Connection, as_refusals, set_time_zone
+from sqlmine.engines.duck import Connection, as_refusals, prepare_cursor
 from sqlmine.engines.trees import cast, column, named, sql, text_of
 from sqlmine.extension.packing import packed
 from sqlmine.extension.statement import fingerprint, statement
@@ -98,7 +98,7 @@ class Calls:
                 self._running.pop(ticket, None)
                 abandoned.cursor.close()
         running, ticket = _Call(self._cursor(), call, query_id), next(self._tickets)
-        set_time_zone(running.cursor, zone)
+        prepare_cursor(running.cursor, zone)
         if expected is not None and not running.sees(expected):
             running.expect_rows(json.loads(expected)["columns"])
             ticket = -ticket

@@ -5,7 +5,7 @@ from fractions import Fraction
 from typing import Annotated, Any, Literal, TypedDict, get_args
 
 from sqlmine.data.dataset import Threshold
-from sqlmine.data.tables import DEFAULT_BINS
+from sqlmine.data.survey import DEFAULT_BINS
 from sqlmine.engines.duck import Connection
 from sqlmine.measures.interest import MEASURES
 from sqlmine.miners import judge
