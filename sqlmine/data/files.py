@@ -23,15 +23,15 @@ def is_parquet(path: str) -> bool:
     return _format(path) == "parquet"
 
 
-def file_query(engine: Engine, path: str, codes: Codes) -> Tree:
-    """A query for a file's rows.
+def file_query(engine: Engine, path: str, codes: Codes) -> tuple[Tree, list[Column]]:
+    """A query for a file's rows, and its columns.
 
     In CSV, cells are trimmed, empty rows are skipped, and `codes` says which columns stay text.
     """
-    if is_parquet(path):
-        return sql("SELECT * FROM read_parquet($path)", path=path)
-    if "json" in _format(path):
-        return sql("SELECT * FROM read_json($path, sample_size = -1)", path=path)
+    if is_parquet(path) or "json" in _format(path):
+        reader = "read_parquet($path)" if is_parquet(path) else "read_json($path, sample_size = -1)"
+        query = sql("SELECT * FROM " + reader, path=path)
+        return query, engine.describe(query)
     # Types come from every line, as a column of digits may turn to letters far down. Left to itself, the
     # reader would also drop lines that start with #, and all those above a ragged one.
     template = "SELECT * FROM read_csv($path, sample_size = -1, skip = 0, comment = '', $more)"
@@ -50,12 +50,13 @@ def file_query(engine: Engine, path: str, codes: Codes) -> Tree:
         if len(sniffed) > 1
         else [sql("true")]
     )
-    return sql(
+    query = sql(
         "SELECT * FROM (SELECT $cells FROM $file) WHERE list_bool_or([$is_filled])",
         cells=cells,
         file=sql(template, path=path, more=[sql("types = [$types]", types=types)]),
         is_filled=is_filled,
     )
+    return query, [Column(name, found) for (name, _), found in zip(sniffed, types, strict=True)]
 
 
 def header_doubts(columns: list[Column]) -> tuple[str, ...]:

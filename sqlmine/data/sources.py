@@ -159,13 +159,15 @@ def is_file(source: object) -> bool:
 
 def open_source(engine: Engine, source: object, codes: Codes | None = None) -> Source:
     """Resolve a `source` argument."""
-    python_table, is_stable = None, False
+    python_table = None
     try:
         if isinstance(source, BasketFile):
             query = baskets_query(source.path, source.sep)
         elif isinstance(source, str | os.PathLike) and is_file(source):
-            path = os.fspath(source)
-            query, is_stable = file_query(engine, path, codes or {}), is_parquet(path)
+            query, columns = file_query(engine, path := os.fspath(source), codes or {})
+            return Source(
+                query, columns, is_parquet(path), original=query.copy(), notes=header_doubts(columns)
+            )
         elif isinstance(source, str):
             query = text_query(engine.con, source)
             if not is_query(source) and (stored := _columns_of_base_table(engine, source)):
@@ -173,9 +175,7 @@ def open_source(engine: Engine, source: object, codes: Codes | None = None) -> S
         else:
             python_table = _python_table(source, engine.con)
             query = sql("SELECT * FROM $table", table=engine.share("frame", python_table))
-        columns = engine.describe(query)
-        notes = header_doubts(columns) if is_file(source) else ()
-        return Source(query, columns, is_stable, python_table, original=query.copy(), notes=notes)
+        return Source(query, engine.describe(query), False, python_table, original=query.copy())
     except duckdb.Error as error:
         raise Error(f"source: {brief(error)}{_odd_dtypes(source)}") from error
 
