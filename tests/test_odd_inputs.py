@@ -77,7 +77,8 @@ def outcome(verb, options, counting, con):
     except sqlmine.Error as error:
         assert "Binder Error" not in str(error)
         assert "Parser Error" not in str(error)
-        return str(error)
+        # How far the advice on an explosion gets depends on the clock.
+        return str(error).partition("To fit")[0]
     assert len(found.df()) == len(found)
     assert repr(found) and found._repr_html_()
     assert "items" in found.transactions().columns

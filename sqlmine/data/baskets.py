@@ -129,7 +129,8 @@ def _number_keys(
     )
     if weight:
         query = sql(
-            "SELECT $keys FROM $baskets WHERE weight_varies ORDER BY basket ASC LIMIT 1",
+            "SELECT $keys FROM $baskets WHERE weight_varies ORDER BY $order LIMIT 1",
+            order=key_columns,
             keys=[sql("CAST($key AS VARCHAR)", key=key) for key in key_columns],
             baskets=baskets,
         )

@@ -76,7 +76,8 @@ def check_constant(engine: Engine, source: Source, keys: Sequence[Column], outco
     names = [f"key{position}" for position in range(len(keys))]
     query = sql(
         """SELECT $shown FROM (SELECT $keys, $value AS value FROM $source) AS lines($names, value) WHERE $has_key
-           GROUP BY $names HAVING min(value) <> max(value) OR count(value) NOT IN (0, count(*)) LIMIT 1""",
+           GROUP BY $names HAVING min(value) <> max(value) OR count(value) NOT IN (0, count(*))
+           ORDER BY $names LIMIT 1""",
         shown=[cast(column(name), "VARCHAR") for name in names],
         keys=[column(key.name) for key in keys],
         names=[exp.to_identifier(name) for name in names],
