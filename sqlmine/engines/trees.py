@@ -101,7 +101,7 @@ def _parsed(template: str) -> Tree:
 
 
 def _clone(tree: Tree, places: list[Tree]) -> Tree:
-    """A copy, in a third of the time of sqlglot's own. Its placeholders are added to `places`."""
+    """A copy without the comments and metadata that sqlglot's own spends time on. Its placeholders are added to `places`."""
 
     def cloned(value: object) -> object:
         if isinstance(value, list):

@@ -87,7 +87,7 @@ def run_starts(values: Array) -> Flags:
 
 
 def stable_order(keys: Ints) -> Ints:
-    """A stable argsort of integers from 0, several times quicker than NumPy's.
+    """A stable argsort of integers from 0, quicker than NumPy's own.
 
     A plain sort is vectorised, so sort each key's leading bits with its position packed below them.
     """
