@@ -10,7 +10,7 @@ import numpy as np
 from sqlmine.counting.counter import Counter
 from sqlmine.counting.itemset_query import ItemsetQuery, Level, TooMany
 from sqlmine.miners.set_index import SetIndex
-from sqlmine.support.arrays import Flags, Ints, ranges, run_starts, slices, without_column
+from sqlmine.support.arrays import Flags, Ints, first_of_run, ranges, run_starts, slices, without_column
 
 CANDIDATES_PER_BATCH = 1 << 20
 
@@ -34,8 +34,7 @@ class Frontier:
         return (self.last >= low) & (self.last < high)
 
     def first_siblings(self) -> Ints:
-        is_first = run_starts(self.parents)
-        return np.flatnonzero(is_first).take(np.cumsum(is_first) - 1)
+        return first_of_run(run_starts(self.parents))
 
     def extended(self, parents: Ints, siblings: Ints) -> Ints:
         """Each of some sets, with the last item of a sibling added."""

@@ -14,7 +14,17 @@ from sqlmine.miners.best import Best, Ranked
 from sqlmine.miners.judge import Judge, Patterns
 from sqlmine.miners.set_index import distinct_sets
 from sqlmine.miners.space import Space
-from sqlmine.support.arrays import Array, Flags, Floats, Ints, ranges, run_starts, slices, stable_order
+from sqlmine.support.arrays import (
+    Array,
+    Flags,
+    Floats,
+    Ints,
+    first_of_run,
+    ranges,
+    run_starts,
+    slices,
+    stable_order,
+)
 
 # Small batches raise the threshold early. Large ones spread the cost of a query.
 FIRST_BATCH, LARGEST_BATCH = 1 << 13, 1 << 17
@@ -149,7 +159,7 @@ class Search(ABC):
         live = live[stable_order(self.judge.target.unwanted(removed.take(live, axis=1)).astype(np.int64))]
         live = live[stable_order(families[live])]
         nodes, removed, is_first = nodes.take(live), removed.take(live, axis=1), run_starts(families[live])
-        firsts = np.flatnonzero(is_first).take(np.cumsum(is_first) - 1)
+        firsts = first_of_run(is_first)
         removable = _greatest_before(removed, is_first)
 
         least = np.maximum(nodes.tallies - (self.max_len - nodes.length) * removable, 0)

@@ -168,7 +168,13 @@ class Space:
             self._ranks[absences[is_stored]] = counter.define(np.arange(len(terms)), terms)
 
 
-def negatable(counter: Counter, keep: str) -> Flags:
+def condition_space(counter: Counter, negation: bool, keep: str, has_holdout: bool) -> tuple[Space, Flags]:
+    """The conditions, and which of them a subgroup or an antecedent may have."""
+    space = Space(counter, True, _negatable(counter, keep) if negation else None, has_holdout)
+    return space, ~(is_rare_absence(space) & (keep != "all"))
+
+
+def _negatable(counter: Counter, keep: str) -> Flags:
     """The codes whose absence is a condition: items, and values that are not intervals."""
     vocabulary = counter.dataset.vocabulary
     if not vocabulary.attributes:

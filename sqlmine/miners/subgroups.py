@@ -4,19 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sqlmine.counting.counter import Counter
 from sqlmine.measures.targets import Quality
 from sqlmine.miners.best import Best
-from sqlmine.miners.judge import Judge, Keep, Patterns, Tally
+from sqlmine.miners.judge import Judge, Patterns, Tally
 from sqlmine.miners.opus import Search
-from sqlmine.miners.space import Space, is_rare_absence, negatable
+from sqlmine.miners.space import Space
 from sqlmine.support.arrays import Array, Flags, Ints
-
-
-def subgroup_space(counter: Counter, negation: bool, keep: Keep, has_holdout: bool) -> tuple[Space, Flags]:
-    """The conditions, and which of them a subgroup may have."""
-    space = Space(counter, True, negatable(counter, keep) if negation else None, has_holdout)
-    return space, ~(is_rare_absence(space) & (keep != "all"))
 
 
 def subgroup_tally(space: Space) -> Tally:
@@ -28,6 +21,11 @@ def subgroup_tally(space: Space) -> Tally:
     has_values = space.counter.dataset.has_values
     whole = counted(np.empty((1, 0), np.int32))
     return lambda _, sets: counted(sets) if sets.size else np.broadcast_to(whole, (len(whole), len(sets)))
+
+
+def whole_tally(tally: Tally) -> Array:
+    """The tally of all the rows, which is that of the subgroup with no conditions."""
+    return tally(np.zeros(1, np.int64), np.empty((1, 0), np.int32))
 
 
 class SubgroupSearch(Search):
@@ -46,7 +44,7 @@ class SubgroupSearch(Search):
         super().__init__(space, judge, quality, best, max_len)
         self._fewest, self._most = sizes
         self._allowed = allowed
-        self._totals = judge.tally(np.zeros(1, np.int64), np.empty((1, 0), np.int32))
+        self._totals = whole_tally(judge.tally)
 
     def singles(self) -> Iterator[Patterns]:
         sets = np.flatnonzero(self._allowed)[:, None]

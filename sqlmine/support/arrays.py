@@ -86,6 +86,11 @@ def run_starts(values: Array) -> Flags:
     return starts
 
 
+def first_of_run(is_first: Flags) -> Ints:
+    """For each element, the place where its run starts."""
+    return np.flatnonzero(is_first).take(np.cumsum(is_first) - 1)
+
+
 def stable_order(keys: Ints) -> Ints:
     """A stable argsort of integers from 0, quicker than NumPy's own.
 

@@ -14,8 +14,8 @@ from sqlmine.measures.targets import ChangeTarget, Direction
 from sqlmine.miners.best import Best, Ranked
 from sqlmine.miners.covering import Covering
 from sqlmine.miners.judge import Judge
-from sqlmine.miners.space import Space
-from sqlmine.miners.subgroups import SubgroupSearch, subgroup_space, subgroup_tally
+from sqlmine.miners.space import Space, condition_space
+from sqlmine.miners.subgroups import SubgroupSearch, subgroup_tally, whole_tally
 from sqlmine.results.columns import Columns, ColumnType, Schema
 from sqlmine.results.patterns import without_nan
 from sqlmine.support.arrays import Array, Flags, Floats
@@ -64,9 +64,9 @@ def drivers(
     is_test = _label(job, control, test)
 
     def find(counter: Counter) -> tuple[Space, Array, Ranked, list[str]]:
-        space, allowed = subgroup_space(counter, False, "productive", False)
+        space, allowed = condition_space(counter, False, "productive", False)
         tally, depth = subgroup_tally(space), longest(max_len, space.groups)
-        totals = tally(np.zeros(1, np.int64), np.empty((1, 0), np.int32))
+        totals = whole_tally(tally)
         before, after = (_sums(group, totals)[0] for group in (_CONTROL, _TEST))
         if not before and measure == "unexpected_change":
             raise Error(

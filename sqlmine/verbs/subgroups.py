@@ -16,8 +16,8 @@ from sqlmine.measures.significance import search_space
 from sqlmine.measures.targets import BinaryTarget, ClassTarget, Direction, NumericTarget, Quality, Target
 from sqlmine.miners.best import Best, Ranked
 from sqlmine.miners.covering import Covering
-from sqlmine.miners.space import Space
-from sqlmine.miners.subgroups import SubgroupSearch, subgroup_space, subgroup_tally
+from sqlmine.miners.space import Space, condition_space
+from sqlmine.miners.subgroups import SubgroupSearch, subgroup_tally, whole_tally
 from sqlmine.results.columns import Columns, ColumnType, Schema
 from sqlmine.results.patterns import by_group, spelled, without_nan
 from sqlmine.support.arrays import Array, Flags, Floats
@@ -121,7 +121,7 @@ def subgroups(
     _check_fit(labels, measure, direction)
 
     def find(counter: Counter) -> tuple[Space, Target, Tested]:
-        space, allowed = subgroup_space(counter, negation, keep, holdout is not None)
+        space, allowed = condition_space(counter, negation, keep, holdout is not None)
         total, depth = int(space.totals.sum()), longest(max_len, space.groups)
         if not total:
             raise Error("There is no transaction to mine. Check the keys, the weights and the holdout.")
@@ -130,17 +130,17 @@ def subgroups(
         judge = make_judge(
             job.options, kind, subgroup_tally(space), search_space(space.groups, allowed, allowed, depth, 0)
         )
-        empty = judge.tally(np.empty(0, np.int64), np.empty((0, 0), np.int32))
+        searched = whole_tally(judge.tally)
         job.details["patterns_visited"] = 0
 
         def top(size: int, usable: Flags) -> Ranked:
-            best = Best(size, depth, empty, -np.inf if min_quality is None else float(min_quality))
+            best = Best(size, depth, searched[:, :0], -np.inf if min_quality is None else float(min_quality))
             finder = SubgroupSearch(space, judge, quality, best, depth, sizes, usable)
             ranked = finder.exact() if search == "exact" else finder.beam(beam_width)
             job.details["patterns_visited"] += finder.visited
             return ranked
 
-        effect = partial(kind.effect, totals=judge.tally(np.zeros(1, np.int64), np.empty((1, 0), np.int32)))
+        effect = partial(kind.effect, totals=searched)
         ranked = Covering(space, effect, allowed).choose(top, k) if diverse else top(k, allowed)
         return space, kind, tested(job, space, judge, quality, ranked, subgroup_tally)
 
@@ -148,7 +148,7 @@ def subgroups(
     job.dataset.notes.insert(0, labels.note)
     if not len(found.ranked):
         job.note_nothing(o.why_none("subgroup", keep))
-    totals = subgroup_tally(space.on("all"))(np.zeros(1, np.int64), np.empty((1, 0), np.int32))
+    totals = whole_tally(subgroup_tally(space.on("all")))
     return {
         **condition_columns(job, space, found.ranked.sets),
         **{name: pa.nulls(len(found.ranked), arrow_type) for name, (_, arrow_type) in _OPTIONAL.items()},

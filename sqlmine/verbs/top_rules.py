@@ -11,7 +11,7 @@ from sqlmine.measures.significance import search_space
 from sqlmine.measures.targets import BinaryTarget
 from sqlmine.miners.best import Best, Ranked
 from sqlmine.miners.generalisations import best_generalisation
-from sqlmine.miners.space import Space, is_rare_absence, negatable
+from sqlmine.miners.space import Space, condition_space
 from sqlmine.miners.top_rules import RuleLimits, RuleSearch, rule_tally
 from sqlmine.results.columns import Columns, ColumnType, Schema
 from sqlmine.support.arrays import Flags, Floats
@@ -75,13 +75,11 @@ def top_rules(
     job.hold_out_alone()
 
     def search(counter: Counter) -> tuple[Space, Tested]:
-        space = Space(counter, True, negatable(counter, keep) if negation else None, holdout is not None)
+        space, usable = condition_space(counter, negation, keep, holdout is not None)
         left, right = (
-            _allowed(job, space, antecedent, "antecedent"),
+            _allowed(job, space, antecedent, "antecedent") & usable,
             _allowed(job, space, consequent, "consequent"),
         )
-        if keep != "all":
-            left &= ~is_rare_absence(space)
         depth = max(1, longest(max_len, space.groups) - 1)
         sizes = search_space(space.groups, left, right, depth + 1, 1)[1:]
         judge = make_judge(job.options, BinaryTarget(), rule_tally(space), sizes)
