@@ -17,6 +17,10 @@ SUITES = {
     "noise": "best_rules",
     "subgroups": "tables",
     "growth": "tables",
+    "accuracy": "learners",
+    "trees": "learners",
+    "class_rules": "learners",
+    "boxes": "learners",
     "startup": "startup",
     "refusals": "startup",
 }

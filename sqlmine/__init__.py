@@ -6,7 +6,18 @@ from sqlmine.extension import register
 from sqlmine.measures.custom import Cover, Measure
 from sqlmine.results.result import Info, Result
 from sqlmine.support.errors import Error
-from sqlmine.verbs import contrasts, drivers, itemsets, rules, subgroups, top_rules
+from sqlmine.verbs import (
+    boxes,
+    class_rules,
+    contrasts,
+    drivers,
+    generalized_rules,
+    itemsets,
+    rules,
+    subgroups,
+    top_rules,
+    tree,
+)
 
 __all__ = [
     "Cover",
@@ -14,13 +25,17 @@ __all__ = [
     "Info",
     "Measure",
     "Result",
+    "boxes",
+    "class_rules",
     "contrasts",
     "drivers",
     "example_shop",
+    "generalized_rules",
     "itemsets",
     "read_baskets",
     "register",
     "rules",
     "subgroups",
     "top_rules",
+    "tree",
 ]

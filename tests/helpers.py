@@ -51,3 +51,11 @@ def spelled(result):
 
 def catalog(con):
     return con.sql("SELECT table_catalog, table_name FROM information_schema.tables ORDER BY ALL").fetchall()
+
+
+def selected(result, relation, weight="1"):
+    """For each pattern, the rows of a relation that its predicate selects."""
+    return [
+        relation.filter(row["predicate"]).aggregate(f"coalesce(sum({weight}), 0)").fetchall()[0][0]
+        for row in rows(result)
+    ]

@@ -179,6 +179,10 @@ def test_long_work_shows_progress_and_stops_at_ctrl_c(tmp_path, words):
         ("contrasts", {"group_by": "region", "groups": "north,south", "surprising": False}),
         ("subgroups", {"target": "spend > 80", "max_support": 0.5, "diverse": False}),
         ("drivers", {"metric": "1", "group_by": "year", "control": 2026, "test": 2025, "k": 3}),
+        ("tree", {"target": "channel", "method": "cart", "min_leaf": 50, "seed": 3}),
+        ("class_rules", {"target": "channel", "max_depth": 3}),
+        ("boxes", {"target": "churned", "peel": 0.2, "step": 2, "k": 1}),
+        ("generalized_rules", {"reference": "uniform", "k": 3, "bins": 4}),
     ],
 )
 def test_each_verb_gives_the_same_rows_in_each_front_end(folder, verb, options):

@@ -34,7 +34,7 @@ class Bitmaps:
         n_items = int(rank_of.max(initial=-1)) + 1
 
         def measure(rows: Transactions) -> tuple[Ints, Ints, Ints]:
-            (row_at, segments), sizes = _layout(rows, classes), np.zeros(len(rank_of), np.int64)
+            (row_at, segments), sizes = layout(rows, classes), np.zeros(len(rank_of), np.int64)
             tally_rows(rows.offsets, rows.items, np.bincount(row_at + 1, minlength=len(rows) + 1)[1:], sizes)
             return row_at, segments, np.bincount(rank_of + 1, sizes, n_items + 1)[1:].astype(np.int64)
 
@@ -149,7 +149,7 @@ class Bitmaps:
         return sets
 
 
-def _layout(rows: Transactions, classes: int) -> tuple[Ints, Ints]:
+def layout(rows: Transactions, classes: int) -> tuple[Ints, Ints]:
     """The row at each bit position, or -1, and each segment's first word, end, class and weight."""
     labels = rows.classes.astype(np.int16) if classes > 1 else np.zeros(len(rows), np.int16)
     by_class, class_starts = (

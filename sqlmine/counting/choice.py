@@ -1,18 +1,23 @@
 """Chooses the spelling of counting for one search."""
 
+import math
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Literal, TypeVar
 
 from sqlmine.counting.counter import Counter
-from sqlmine.counting.sql_counter import OverBudget, SqlCounter
+from sqlmine.counting.index import Budget, Index, OverBudget
+from sqlmine.counting.regions import RowIndex
+from sqlmine.counting.sql_counter import SqlCounter
+from sqlmine.counting.sql_regions import SqlRows
 from sqlmine.data.dataset import Dataset
 from sqlmine.engines.duck import Engine
 from sqlmine.support.arrays import Ints
 
 Counting = Literal["auto", "sql", "kernel"]
 Found = TypeVar("Found")
+AnyIndex = TypeVar("AnyIndex", bound=Index)
 
 # About what it takes to import Numba and load the compiled kernels.
 KERNEL_START_SECONDS = 0.5
@@ -25,20 +30,44 @@ def run_search(
     counting: Counting,
     search: Callable[[Counter], Found],
 ) -> tuple[Found, Counter]:
-    """Run a search on an index of the codes in `tiers`.
+    """Run a search on an index of the codes in `tiers`."""
 
-    Once the kernels are loaded they are always quicker. Until then "auto" counts in SQL, and starts
-    again on the kernels when the estimated cost of its queries passes that of loading them.
-    """
-    if counting == "sql":
-        counter: Counter = SqlCounter(engine, dataset, tiers)
-        return search(counter), counter
-    if counting == "auto" and "sqlmine.counting.kernel_counter" not in sys.modules:
+    def on_kernels() -> Counter:
+        from sqlmine.counting.kernel_counter import KernelCounter
+
+        return KernelCounter(engine, dataset, tiers)
+
+    return _run(
+        engine, counting, lambda budget: SqlCounter(engine, dataset, tiers, budget), on_kernels, search
+    )
+
+
+def run_learner(
+    engine: Engine, dataset: Dataset, counting: Counting, learn: Callable[[RowIndex], Found]
+) -> tuple[Found, RowIndex]:
+    """Run a learner on an index of the rows' values."""
+
+    def on_kernels() -> RowIndex:
+        from sqlmine.counting.kernel_regions import KernelRows
+
+        return KernelRows(engine, dataset)
+
+    return _run(engine, counting, lambda budget: SqlRows(engine, dataset, budget), on_kernels, learn)
+
+
+def _run(
+    engine: Engine,
+    counting: Counting,
+    in_sql: Callable[[Budget], AnyIndex],
+    on_kernels: Callable[[], AnyIndex],
+    work: Callable[[AnyIndex], Found],
+) -> tuple[Found, AnyIndex]:
+    """Once the kernels are loaded they are always quicker. Until then "auto" counts in SQL, and starts
+    again on the kernels when the estimated cost of its queries passes that of loading them."""
+    if counting == "sql" or (counting == "auto" and "sqlmine.counting.kernels.jit" not in sys.modules):
         with suppress(OverBudget):
-            counter = SqlCounter(engine, dataset, tiers, budget=KERNEL_START_SECONDS)
-            return search(counter), counter
+            index = in_sql(Budget(math.inf if counting == "sql" else KERNEL_START_SECONDS))
+            return work(index), index
     engine.progress.show("loading the kernels")
-    from sqlmine.counting.kernel_counter import KernelCounter
-
-    counter = KernelCounter(engine, dataset, tiers)
-    return search(counter), counter
+    index = on_kernels()
+    return work(index), index

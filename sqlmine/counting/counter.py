@@ -1,31 +1,25 @@
 """The questions that a miner may ask of an index."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
 
+from sqlmine.counting.index import Index
 from sqlmine.counting.itemset_query import FinishedSearch, ItemsetQuery
 from sqlmine.data.dataset import Dataset
 from sqlmine.engines.duck import Engine
-from sqlmine.support.arrays import Flags, Floats, Ints, to_arrow
-
-Decoder = Callable[[Ints], pa.Array]
+from sqlmine.support.arrays import Flags, Floats, Ints
 
 
-class Counter(ABC):
+class Counter(Index, ABC):
     """An index of a dataset. Counts are sums of weights.
 
     It knows items by rank. Ranks go through `tiers` of codes in turn, the commonest of a tier first.
     Codes that are in no tier, or that are too rare for the dataset's threshold, are dropped.
     """
 
-    name: str
-    totals: Ints
-    """The transactions in each class, including those that have no item."""
-    min_count: int
     order: Ints
     """The code of each rank."""
     rank_of: Ints
@@ -36,12 +30,12 @@ class Counter(ABC):
     """The first rank of each tier."""
 
     def __init__(self, engine: Engine, dataset: Dataset, tiers: Sequence[Ints]) -> None:
-        self.engine, self.dataset, self._tiers = engine, dataset, tiers
+        super().__init__(engine, dataset)
+        self._tiers = tiers
 
     def _rank(self, totals: Ints, frequency: Ints) -> Ints:
         """Settle the ranks, given at least the count of each code. Returns `rank_of`."""
         self.totals, self.occurs = totals, frequency > 0
-        self.min_count = self.dataset.threshold.for_total(self.total)
         tiers = [tier[frequency[tier] >= self.min_count] for tier in self._tiers]
         ranked = [tier[np.argsort(-frequency[tier], kind="stable")] for tier in tiers]
         self.order = np.concatenate(ranked).astype(np.int32)
@@ -49,11 +43,6 @@ class Counter(ABC):
         self.rank_of = np.full(len(self.dataset.vocabulary), -1, np.int32)
         self.rank_of[self.order] = np.arange(len(self.order))
         return self.rank_of
-
-    @property
-    def total(self) -> int:
-        """N, the number of transactions."""
-        return int(self.totals.sum())
 
     @cached_property
     def item_counts(self) -> Ints:
@@ -72,10 +61,6 @@ class Counter(ABC):
     def depth_first(self, query: ItemsetQuery) -> FinishedSearch | None:
         """Run a whole itemset search inside the index, if it can do that."""
         return None
-
-    def decoder(self, items: pa.Array) -> Decoder:
-        """A function from a flat array of codes to their items, as quick as this spelling can make it."""
-        return lambda codes: items.take(to_arrow(codes))
 
     @abstractmethod
     def sums(self, sets: Ints) -> Floats:

@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from sqlmine.counting.bitmaps import Bitmaps
-from sqlmine.counting.counter import Counter, Decoder
+from sqlmine.counting.counter import Counter
 from sqlmine.counting.depth_first import DepthFirstSearch
+from sqlmine.counting.index import Decoder
 from sqlmine.counting.itemset_query import ItemsetQuery
 from sqlmine.counting.kernels.text import COPY_BYTES, copy_text, measure_text
 from sqlmine.counting.transactions import Transactions, distinct_transactions, read_transactions

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import reduce
 
 import numpy as np
 import pyarrow as pa
 
 from sqlmine.engines.duck import Engine
-from sqlmine.engines.trees import Tree, column, named, sql
+from sqlmine.engines.trees import Tree, column, fold, named, sql
 from sqlmine.support.arrays import Floats, Ints, int_table, run_starts, to_numpy
 
 # A row of the table holds this many words of one item, where the data is dense enough.
@@ -78,7 +77,7 @@ class SqlBitmaps:
             "SELECT id, class, CAST(sum($bits * weight) AS BIGINT) AS count FROM $covers GROUP BY id, class"
         )
         for place, found in self._ask(
-            sets, lambda covers: sql(template, bits=_fold("$a + $b", bits), covers=covers)
+            sets, lambda covers: sql(template, bits=fold("$a + $b", bits), covers=covers)
         ):
             counts[place] = to_numpy(found["count"])
         return counts
@@ -185,7 +184,7 @@ class SqlBitmaps:
                SELECT s.id, b.block, b.class, b.weight, $lanes FROM prefixes AS c
                JOIN $lasts AS s ON s.prefix = c.prefix JOIN $table AS b ON b.cell = c.block + s.item""",
             covers=covers,
-            any_bits=_fold("$a | $b", [column(name) for name in self._names]),
+            any_bits=fold("$a | $b", [column(name) for name in self._names]),
             lanes=self._combined("$own & $other"),
             lasts=lasts,
             table=self._table,
@@ -197,7 +196,3 @@ class SqlBitmaps:
             named(sql(template, own=column(name, "c"), other=column(name, "b"), **parts), name)
             for name in self._names
         ]
-
-
-def _fold(template: str, operands: list[Tree]) -> Tree:
-    return reduce(lambda a, b: sql(template, a=a, b=b), operands)

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sqlmine.counting.counter import Counter
+from sqlmine.counting.index import Budget
 from sqlmine.counting.sql_bitmaps import Layout, SqlBitmaps
 from sqlmine.data.dataset import CodedLines, CodedRows, Dataset
 from sqlmine.engines.duck import Engine
@@ -16,22 +17,16 @@ from sqlmine.support.arrays import Floats, Ints, int_table, to_numpy
 _PER_LINE, _PER_PAIR, _PER_JOINED_ROW, _PER_SET, _PER_ADDED_ROW = 1e-7, 1e-8, 2e-8, 5e-7, 5e-9
 
 
-class OverBudget(Exception):
-    """The next query would take the work past the time allowed."""
-
-
 class SqlCounter(Counter):
     """An index in two scratch tables: the distinct transactions as lines, and a bitmap per item."""
 
     name = "sql"
 
-    def __init__(
-        self, engine: Engine, dataset: Dataset, tiers: Sequence[Ints], budget: float = np.inf
-    ) -> None:
+    def __init__(self, engine: Engine, dataset: Dataset, tiers: Sequence[Ints], budget: Budget) -> None:
         super().__init__(engine, dataset, tiers)
-        self._budget = budget
+        self._spend = budget.spend
         self._spend(dataset.size * _PER_LINE)
-        lines, baskets = _lines_and_baskets(engine, dataset.coded)
+        lines, baskets = lines_and_baskets(engine, dataset.coded)
         totals, frequency = np.zeros(dataset.classes, np.int64), np.zeros(len(dataset.vocabulary), np.int64)
         query = sql("SELECT class, sum(weight) FROM $baskets GROUP BY class", baskets=baskets)
         for label, total in engine.rows("counting the transactions", query):
@@ -115,13 +110,8 @@ class SqlCounter(Counter):
         )
         return SqlBitmaps(self.engine, self._rows, self._lines, layout)
 
-    def _spend(self, seconds: float) -> None:
-        self._budget -= seconds
-        if self._budget < 0:
-            raise OverBudget
 
-
-def _lines_and_baskets(engine: Engine, coded: CodedLines | CodedRows) -> tuple[Tree, Tree]:
+def lines_and_baskets(engine: Engine, coded: CodedLines | CodedRows) -> tuple[Tree, Tree]:
     """Queries for the lines, with a line for every basket, and for the baskets. Both have `weight` and `class`."""
     if isinstance(coded, CodedRows):
         query = sql(

@@ -52,7 +52,8 @@ class Transactions:
         )
         if self.values is None:
             return Transactions(parts[0], parts[1], parts[2], kept, n_items)
-        return Transactions(parts[0], parts[1], parts[2], self.classes[kept], n_items, self.values[kept])
+        classes = self.classes[kept] if len(self.classes) else self.classes
+        return Transactions(parts[0], parts[1], parts[2], classes, n_items, self.values[kept])
 
 
 def read_transactions(engine: Engine, dataset: Dataset) -> tuple[list[Transactions], Ints, Ints]:

@@ -11,7 +11,7 @@ from sqlmine.data.profile import Field, Profiler
 from sqlmine.data.sources import Source
 from sqlmine.data.weights import checked_weight
 from sqlmine.engines.duck import Column, Engine
-from sqlmine.engines.trees import Tree, all_of, case, cast, column, named, sql
+from sqlmine.engines.trees import Tree, all_of, case, cast, column, double, named, sql
 from sqlmine.support.errors import Error
 
 QUARTILES = 4
@@ -30,14 +30,14 @@ class Ranges:
     @property
     def label(self) -> Tree:
         branches = [
-            (sql("$value < $cut", value=self.value, cut=_double(cut)), place)
+            (sql("$value < $cut", value=self.value, cut=double(cut)), place)
             for place, cut in enumerate(self.cuts)
         ]
         return case(branches, len(self.cuts))
 
     @property
     def distance(self) -> Tree:
-        return sql("abs($value - $centre)", value=self.value, centre=_double(self.centre))
+        return sql("abs($value - $centre)", value=self.value, centre=double(self.centre))
 
     @property
     def signs(self) -> list[float]:
@@ -51,9 +51,7 @@ def ranges_of(
     """Cut a numeric target. Held-out transactions have no say in where."""
     value = check_finite(engine, source, outcome)
     units = per_transaction(engine, source, value, keys, weight)
-    query = sql("SELECT fsum(target * times) / sum(times) FROM $units WHERE times > 0", units=units)
-    # Rounding keeps the centre the same in whatever order the rows are added.
-    centre = float(f"{engine.rows('averaging the target', query)[0][0] or 0:.12g}")
+    centre = mean_of(engine, units)
     field = Field(Column("target", "DOUBLE"), "DOUBLE", is_ordered=True)
     [profile] = Profiler(engine, units, column("times") if weight else None, 1).profiles(
         [field], {"target": QUARTILES}, set()
@@ -62,17 +60,23 @@ def ranges_of(
     return Ranges(centre, sorted({centre, *map(float, cuts)}), value)
 
 
-def rarer_value(
+def mean_of(engine: Engine, units: Tree) -> float:
+    """The mean of what `per_transaction` selects, rounded so that the order of adding does not matter."""
+    query = sql("SELECT fsum(target * times) / sum(times) FROM $units WHERE times > 0", units=units)
+    return float(f"{engine.rows('averaging the target', query)[0][0] or 0:.12g}")
+
+
+def by_falling_frequency(
     engine: Engine, source: Source, outcome: Outcome, keys: Sequence[Column], weight: Column | None
-) -> str:
-    """The value that the fewest transactions have; of equals, the greatest."""
+) -> list[str]:
+    """The values of an outcome that has few, from the one that most transactions have. Equals are in order."""
     query = sql(
-        "SELECT CAST(target AS VARCHAR) FROM $units GROUP BY target ORDER BY sum(times) ASC, target DESC LIMIT 1",
+        "SELECT CAST(target AS VARCHAR) FROM $units GROUP BY target ORDER BY sum(times) DESC, target ASC LIMIT $most",
         units=per_transaction(engine, replace(source, is_held=None), outcome.value, keys, weight),
+        most=len(outcome.rows_of),
     )
-    return next(
-        (text for (text,) in engine.rows("finding the rarer value", query)), next(iter(outcome.rows_of))
-    )
+    found = [text for (text,) in engine.rows("ordering the classes", query)]
+    return list(dict.fromkeys([*found, *outcome.rows_of]))
 
 
 def per_transaction(
@@ -140,7 +144,3 @@ def apart_in_range(
 
 def _keys(keys: Sequence[Column]) -> list[Tree]:
     return [named(column(key.name), f"key{position}") for position, key in enumerate(keys)]
-
-
-def _double(number: float) -> Tree:
-    return cast(repr(number), "DOUBLE")

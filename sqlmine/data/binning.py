@@ -8,7 +8,7 @@ from decimal import ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 
 from sqlmine.data.kinds import Kind
-from sqlmine.data.profile import Profile, Value
+from sqlmine.data.profile import Field, Profile
 from sqlmine.engines.duck import Engine
 from sqlmine.engines.trees import column, sql, try_cast
 from sqlmine.support.errors import Error
@@ -27,7 +27,10 @@ def quantile_cuts(profile: Profile, bins: int) -> list[str]:
         place = bisect_right(starts, step * profile.known // bins) - 1
         places.add(place + 1 if place == previous else place)
         previous = place
-    return [_roundest(profile, values[place - 1], values[place]) for place in sorted(places - {len(values)})]
+    return [
+        roundest(profile.field, values[place - 1].text, values[place].text)
+        for place in sorted(places - {len(values)})
+    ]
 
 
 def width_cuts(profile: Profile, bins: int) -> list[str]:
@@ -71,22 +74,22 @@ def given_cuts(engine: Engine, profile: Profile, points: Sequence[object]) -> li
     return list(cuts.values())
 
 
-def _roundest(profile: Profile, below: Value, value: Value) -> str:
+def roundest(field: Field, below: str, value: str) -> str:
     """The number with the fewest digits above `below` and at most `value`. It cuts the same rows."""
-    if profile.field.kind is Kind.TIME:
-        return value.text
-    low, high = Decimal(below.text), Decimal(value.text)
+    if field.kind is Kind.TIME:
+        return value
+    low, high = Decimal(below), Decimal(value)
     if not (low.is_finite() and high.is_finite()):
-        return value.text
+        return value
     if low < 0 <= high:
         return "0"
     # Past these digits, two different decimals can be one float.
-    safe = {"FLOAT": 6, "DOUBLE": 15}.get(profile.field.type, 40)
+    safe = {"FLOAT": 6, "DOUBLE": 15}.get(field.type, 40)
     for digits in range(1, min(len(high.as_tuple().digits), safe + 1)):
         rounded = Context(digits, ROUND_FLOOR).plus(high)
         if rounded > low:
             return f"{rounded:f}" if abs(rounded.adjusted()) < 40 else str(rounded)
-    return value.text
+    return value
 
 
 def _moment(type_name: str, seconds: Fraction) -> str:

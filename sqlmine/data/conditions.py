@@ -1,13 +1,16 @@
 """Conditions on a column: how they read, how they run as SQL, and how rows get their codes."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
 from sqlmine.data.kinds import NUMBERS, Kind
 from sqlmine.data.profile import Field
 from sqlmine.engines.trees import Tree, case, cast, column, literal, quoted, sql, text_of, verbatim
+
+Comparison = tuple[str, str | list[str]]
+"""An operator, and the value or values on its right."""
 
 
 @dataclass(frozen=True)
@@ -32,24 +35,36 @@ class Attribute:
     def __len__(self) -> int:
         return self.n_values + self.missing_is_atom
 
-    def text(self, first: int, last: int, is_negated: bool = False) -> str:
-        """How the condition reads that holds for the atoms from `first` to `last`."""
-        if first == self.n_values:
-            return f"{self.name} IS NULL"
-        tests = self._tests(first, last, is_negated)
-        return " AND ".join(f"{self.name} {operator} {self._spelled(point)}" for operator, point in tests)
+    @property
+    def is_exact(self) -> bool:
+        """Whether it is left uncut, for a learner to cut where it likes."""
+        return self.is_binned and not self.points
 
-    def predicate(self, first: int, last: int, is_negated: bool) -> str:
-        """The same condition, with the cast and the guard against NaN that the field needs."""
-        field = self.field
-        typed = self.name if field.type == field.column.type else f"TRY_CAST({self.name} AS DOUBLE)"
-        may_be_nan = self.has_missing and field.kind is Kind.FLOAT
+    def text(self, first: int, last: int, is_negated: bool = False, is_guarded: bool = False) -> str:
+        """The condition that holds for the atoms from `first` to `last`."""
         if first == self.n_values:
-            return f"({typed} IS NULL OR isnan({typed}))" if may_be_nan else f"{typed} IS NULL"
-        tests = self._tests(first, last, is_negated)
-        parts = [f"{typed} {operator} {self._spelled(point)}" for operator, point in tests]
-        nan_would_pass = may_be_nan and tests[-1][0] in (">=", "<>")
-        return " AND ".join([*parts, f"NOT isnan({typed})"] if nan_would_pass else parts)
+            return self.clause(None, True, is_guarded)
+        return self.clause(self.comparisons(first, last, is_negated), False, is_guarded)
+
+    def clause(self, comparisons: Sequence[Comparison] | None, takes_missing: bool, is_guarded: bool) -> str:
+        """The condition that a value passes all the comparisons. With None, no value passes.
+
+        With `is_guarded` it has the cast and the guard against NaN that the field needs.
+        """
+        field = self.field
+        is_cast = is_guarded and field.type != field.column.type
+        name = f"TRY_CAST({self.name} AS DOUBLE)" if is_cast else self.name
+        may_be_nan = is_guarded and self.has_missing and field.kind is Kind.FLOAT
+        missing = f"{name} IS NULL OR isnan({name})" if may_be_nan else f"{name} IS NULL"
+        if comparisons is None:
+            return f"({missing})" if may_be_nan else missing
+        parts = [f"{name} {operator} {self._spelled(point)}" for operator, point in comparisons]
+        if takes_missing and self.has_missing:
+            return f"({' AND '.join(parts)} OR {missing})"
+        nan_would_pass = may_be_nan and not any(
+            operator in ("<", "<=", "=", "IN") for operator, _ in comparisons
+        )
+        return " AND ".join([*(parts or [f"{name} IS NOT NULL"]), *[f"NOT isnan({name})"] * nan_would_pass])
 
     def place(self) -> Tree:
         """An expression for the place of a row's value or interval, from 1. It is NULL if there is none."""
@@ -70,13 +85,19 @@ class Attribute:
             return verbatim(self._spelled(point))
         return cast(point, self.field.type)
 
-    def _tests(self, first: int, last: int, is_negated: bool) -> list[tuple[str, str]]:
-        if not self.is_binned:
+    def comparisons(self, first: int, last: int, is_negated: bool = False) -> list[Comparison]:
+        """The comparisons that hold for the values or intervals from `first` to `last`."""
+        if not self.is_binned and first == last:
             return [("<>" if is_negated else "=", self.points[first])]
-        lower = [(">=", self.points[first - 1])] if first > 0 else []
-        return lower + ([("<", self.points[last])] if last < len(self.points) else [])
+        lower: list[Comparison] = [(">=", self.points[first - self.is_binned])] if first > 0 else []
+        upper: list[Comparison] = (
+            [("<" if self.is_binned else "<=", self.points[last])] if last < self.n_values - 1 else []
+        )
+        return lower + upper
 
-    def _spelled(self, point: str) -> str:
+    def _spelled(self, point: str | list[str]) -> str:
+        if isinstance(point, list):
+            return f"({', '.join(map(self._spelled, point))})"
         if self.field.kind is Kind.BOOLEAN:
             return point
         return _number(point, self.field.type) if self.field.kind in NUMBERS else quoted(point)

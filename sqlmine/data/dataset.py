@@ -116,5 +116,7 @@ class Dataset:
     transactions: Callable[[Tree], Tree]
     """Given the source's table, a query for each transaction's key and its list `items`."""
     classes: int = 1
+    parts: int = 1
+    """Into how many parts, such as folds, the rows were dealt. Each part has its own run of classes."""
     has_values: bool = False
     notes: list[str] = field(default_factory=list)

@@ -1,7 +1,7 @@
 """Targets, groups and metrics: the columns or expressions that put each transaction in a class."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import duckdb
@@ -35,6 +35,14 @@ class Outcome:
     @property
     def is_numeric(self) -> bool:
         return kind_of(self.type) in NUMBERS
+
+
+def affirmative(names: Iterable[str]) -> str | None:
+    """The class that says true, 1 or yes, if there is one."""
+    return next(
+        (name for name in names if name.lower() in ("true", "1", "yes", "y") or name.rstrip("0") == "1."),
+        None,
+    )
 
 
 def names_in(text: str) -> list[str]:
@@ -167,34 +175,41 @@ def _only(source: Source, kept: Tree, dropped: int, reason: str) -> Source:
 
 
 def with_holdout(engine: Engine, source: Source, keys: Sequence[Column], share: float, seed: int) -> Source:
-    """The source with a random share of its transactions marked as held out."""
+    """The source with a random share of its transactions held out, as part 1."""
+    part = sql(
+        "CAST($draw % 1000000 < $limit AS INTEGER)", draw=_draw(keys, seed), limit=round(share * 1_000_000)
+    )
+    return replace(_in_parts(engine, source, part, 2), is_held=sql("(sqlmine_part = 1)"))
+
+
+def with_folds(engine: Engine, source: Source, keys: Sequence[Column], folds: int, seed: int) -> Source:
+    """The source with its transactions dealt at random into parts."""
+    return _in_parts(
+        engine, source, sql("CAST($draw % $folds AS INTEGER)", draw=_draw(keys, seed), folds=folds), folds
+    )
+
+
+def _draw(keys: Sequence[Column], seed: int) -> Tree:
     unit = [column(key.name) for key in keys] or [sql("row_number() OVER ()")]
     # Hashing a hash that has been shifted mixes the seed in. DuckDB's hash of two values would not.
-    query = sql(
-        "SELECT *, hash(CAST(hash($unit) AS HUGEINT) + $seed) % 1000000 < $limit AS sqlmine_held FROM $source",
-        unit=unit,
-        seed=seed,
-        limit=round(share * 1_000_000),
-        source=source.query,
-    )
-    table, _ = engine.store("holding out rows", "split", query)
-    return replace(source, query=sql("SELECT * FROM $table", table=table), is_held=column("sqlmine_held"))
+    return sql("hash(CAST(hash($unit) AS HUGEINT) + $seed)", unit=unit, seed=seed)
+
+
+def _in_parts(engine: Engine, source: Source, part: Tree, parts: int) -> Source:
+    query = sql("SELECT *, $part AS sqlmine_part FROM $source", part=part, source=source.query)
+    table, _ = engine.store("dealing the rows into parts", "split", query)
+    return replace(source, query=sql("SELECT * FROM $table", table=table), parts=parts)
 
 
 def labelled(
     source: Source, outcomes: Sequence[Outcome], label: Tree, classes: int, value: Tree | None = None
 ) -> Source:
-    """The source with a class, and perhaps a value to add up, for each row. Held-out rows get classes of their own."""
-    if source.is_held:
-        label = sql(
-            "$label + CASE WHEN $held THEN $classes ELSE 0 END",
-            label=label,
-            held=source.is_held,
-            classes=classes,
-        )
+    """The source with a class, and perhaps a value to add up, for each row. Each part gets classes of its own."""
+    if source.parts > 1:
+        label = sql("$label + sqlmine_part * $classes", label=label, classes=classes)
     uses = frozenset(each for outcome in outcomes for each in outcome.uses)
-    classes *= 1 if source.is_held is None else 2
-    return replace(source, labelling=Labelling(cast(label, "INTEGER"), classes, value, bool(outcomes), uses))
+    labelling = Labelling(cast(label, "INTEGER"), classes * source.parts, value, bool(outcomes), uses)
+    return replace(source, labelling=labelling)
 
 
 def _parsed(text: str) -> Tree | None:

@@ -52,6 +52,14 @@ class Field:
         """The same, and NULL wherever it is missing."""
         return nan_as_null(self.typed, self.type)
 
+    def position(self, value: Tree) -> Tree:
+        """One of its values as a double that sorts the same way. Values that a double cannot tell apart share one."""
+        if self.kind is not Kind.TIME:
+            return cast(value, "DOUBLE")
+        template = """coalesce(epoch($value), CASE CAST($value AS VARCHAR) WHEN 'infinity' THEN CAST('inf' AS DOUBLE)
+                                              WHEN '-infinity' THEN CAST('-inf' AS DOUBLE) END)"""
+        return sql(template, value=value)
+
 
 @dataclass(frozen=True)
 class Profile:
@@ -145,7 +153,11 @@ class Profiler:
         return holds_only_numbers(self.engine, self.table, field.value)
 
     def _summary(self, field: Field, bins: int) -> Profile:
-        if field.is_ordered:
+        if field.is_ordered and bins == 1:
+            template = """
+                SELECT unnest([CAST(min(value) AS VARCHAR), CAST(max(value) AS VARCHAR)]), 0, 0, NULL, count(*), sum(weight)
+                FROM $grouped WHERE weight > 0 HAVING count(*) > 0"""
+        elif field.is_ordered:
             # Keep a value if its rows, or its neighbours', hold position floor(j * known / bins) for some j.
             template = """
                 SELECT CAST(value AS VARCHAR), weight, earlier, $seconds, distinct_values, known FROM (
@@ -187,13 +199,7 @@ def holds_only_numbers(engine: Engine, table: Tree, text: Tree) -> bool:
 
 
 def _seconds(field: Field, value: Tree) -> Tree | None:
-    if field.kind is not Kind.TIME:
-        return None
-    return sql(
-        """coalesce(epoch($value), CASE WHEN CAST($value AS VARCHAR) = 'infinity' THEN CAST('inf' AS DOUBLE)
-                                        ELSE CAST('-inf' AS DOUBLE) END)""",
-        value=value,
-    )
+    return field.position(value) if field.kind is Kind.TIME else None
 
 
 def _complete(field: Field, values: list[Value]) -> Profile:

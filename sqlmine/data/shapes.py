@@ -10,7 +10,7 @@ from sqlmine.data.kinds import Kind, kind_of
 from sqlmine.data.one_hot import is_one_hot, one_hot_dataset
 from sqlmine.data.outcomes import names_in
 from sqlmine.data.sources import Source
-from sqlmine.data.survey import DEFAULT_BINS, TableOptions, survey_table
+from sqlmine.data.survey import DEFAULT_BINS, FINE_BINS, TableOptions, survey_table
 from sqlmine.data.tables import table_dataset
 from sqlmine.engines.duck import Engine
 from sqlmine.support.errors import Error
@@ -49,7 +49,9 @@ def read_dataset(engine: Engine, source: Source, options: ShapeOptions, threshol
     dataset = _by_shape(engine, source, options, threshold)
     labelling = source.labelling
     return (
-        replace(dataset, classes=labelling.classes, has_values=labelling.value is not None)
+        replace(
+            dataset, classes=labelling.classes, parts=source.parts, has_values=labelling.value is not None
+        )
         if labelling
         else dataset
     )
@@ -93,8 +95,8 @@ def _refuse_table_options(options: ShapeOptions) -> None:
         "exclude": options.exclude is not None,
         "categorical": options.categorical is not None,
         "one_hot": bool(options.one_hot),
-        "bins": options.bins != DEFAULT_BINS,
-        "binning": options.binning != "quantile",
+        "bins": options.bins not in (DEFAULT_BINS, FINE_BINS),
+        "binning": options.binning == "width",
     }
     for name, is_given in given.items():
         if is_given:

@@ -75,6 +75,8 @@ class Source:
     filters: tuple[Tree, ...] = ()
     """The tests that `query` adds to the original rows."""
     is_held: Tree | None = None
+    parts: int = 1
+    """With more than one, `query` has a row's part in the column `sqlmine_part`."""
     labelling: Labelling | None = None
     notes: tuple[str, ...] = ()
 

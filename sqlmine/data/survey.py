@@ -1,8 +1,9 @@
 """Decides which columns of a table are mined, and profiles them."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 
 from sqlmine.data.dataset import Threshold
 from sqlmine.data.kinds import NUMBERS, Kind, kind_of
@@ -14,8 +15,11 @@ from sqlmine.engines.trees import Tree, column, named, sql
 from sqlmine.support.errors import Error, listing
 
 DEFAULT_BINS = 5
+FINE_BINS = 20
 # Below this many rows, any column's values may all differ by chance.
 MIN_IDENTIFIER_ROWS = 20
+# With more values than this, some set of them fits any target.
+MAX_LEARNED_VALUES = 256
 
 _IDENTIFIER_NAME = re.compile(r"(.*[_ ])?(id|key|uuid)|index|column0+|unnamed: 0", re.IGNORECASE)
 
@@ -30,6 +34,9 @@ class TableOptions:
     one_hot: bool | None
     bins: int | Mapping[str, int | Sequence[object]]
     binning: str
+    """One of "quantile", "width", and "exact" for a learner that makes its own cuts."""
+    _: KW_ONLY
+    makes_value_sets: bool = False
 
 
 @dataclass(frozen=True)
@@ -46,6 +53,8 @@ class Survey:
     """The weight of all the rows."""
     weight: Tree
     threshold: Threshold
+    least_value_count: int
+    """A value in fewer rows than this gives no condition."""
     notes: list[str]
 
     @property
@@ -77,14 +86,22 @@ def survey_table(
         for each in mined
     ]
     quantiles = {name: choice if isinstance(choice, int) else DEFAULT_BINS for name, choice in bins.items()}
-    profiler = Profiler(engine, source.query, row_weight if weight else None, threshold.for_total(total))
+    if options.binning == "exact":
+        quantiles = dict.fromkeys(quantiles, 1)
+    least = 1 if options.makes_value_sets else threshold.for_total(total)
+    profiler = Profiler(engine, source.query, row_weight if weight else None, least)
     profiles = profiler.profiles(fields, quantiles, as_is)
+    if total and (empty := [each.field.column.name for each in profiles if not each.known]):
+        notes.append(f"Left out for having no values: {listing(empty)}.")
     if options.columns is None:
         chosen = as_is | set(source.find_all(list(_named_bins(options)), "bins"))
-        profiles = _without_identifiers(profiles, total, chosen, notes)
+        profiles = _without(profiles, partial(_is_identifier, total=total), "as identifiers", chosen, notes)
+        if options.makes_value_sets:
+            reason = f"for having more than {MAX_LEARNED_VALUES} values"
+            profiles = _without(profiles, _has_many_values, reason, chosen, notes)
     notes += _notes_on_text([each for each in profiles if each.field.column not in as_is])
     seen = _as_mined(profiler, profiles, source, quantiles)
-    return Survey(source, profiles, seen, bins, rows, total, row_weight, threshold, notes)
+    return Survey(source, profiles, seen, bins, rows, total, row_weight, threshold, least, notes)
 
 
 def with_items(columns: list[Column], items: list[Tree], table: Tree) -> Tree:
@@ -126,17 +143,23 @@ def _bins_by_column(source: Source, options: TableOptions) -> dict[str, int | Se
     return {each.name: usual for each in source.columns} | own
 
 
-def _without_identifiers(
-    profiles: list[Profile], total: int, chosen: set[Column], notes: list[str]
+def _without(
+    profiles: list[Profile],
+    is_unfit: Callable[[Profile], bool],
+    reason: str,
+    chosen: set[Column],
+    notes: list[str],
 ) -> list[Profile]:
     names = [
-        each.field.column.name
-        for each in profiles
-        if each.field.column not in chosen and _is_identifier(each, total)
+        each.field.column.name for each in profiles if each.field.column not in chosen and is_unfit(each)
     ]
     if names:
-        notes.append(f"Left out as identifiers: {listing(names)}. Name a column in `columns` to mine it.")
+        notes.append(f"Left out {reason}: {listing(names)}. Name a column in `columns` to mine it.")
     return [each for each in profiles if each.field.column.name not in names]
+
+
+def _has_many_values(profile: Profile) -> bool:
+    return not profile.field.is_ordered and profile.distinct > MAX_LEARNED_VALUES
 
 
 def _is_identifier(profile: Profile, total: int) -> bool:

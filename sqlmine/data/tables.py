@@ -45,15 +45,17 @@ def table_dataset(engine: Engine, survey: Survey, binning: str) -> Dataset:
 def _attribute(engine: Engine, survey: Survey, profile: Profile, seen: Profile, binning: str) -> Attribute:
     field, is_binned = profile.field, True
     bins = survey.bins[field.column.name]
-    if not isinstance(bins, int):
+    if binning == "exact" and field.is_ordered and profile.distinct > 1:
+        points = []
+    elif not isinstance(bins, int):
         if not field.is_ordered:
             raise Error(f"bins: column {field.column.name!r} is categorical, so it has no cut points.")
         points = given_cuts(engine, profile, bins)
     elif field.is_ordered and profile.distinct > bins:
         points = width_cuts(seen, bins) if binning == "width" else quantile_cuts(seen, bins)
     else:
-        min_count = survey.min_count
-        points, is_binned = [each.text for each in profile.values if each.count_ >= min_count], False
+        least = survey.least_value_count
+        points, is_binned = [each.text for each in profile.values if each.count_ >= least], False
     name, has_missing = spelled_name(field.column.name, engine.keywords), 0 < profile.known < survey.total
     return Attribute(field, name, points, is_binned, has_missing, has_missing and survey.source.has_outcome)
 
@@ -101,6 +103,9 @@ def _places(engine: Engine, table: Tree, attributes: list[Attribute]) -> tuple[l
     places = []
     for number, attribute in enumerate(attributes):
         name = f"sqlmine_place{number}"
+        if attribute.is_exact:
+            places.append(named(attribute.field.position(attribute.field.value), name))
+            continue
         if attribute.is_binned or len(attribute) <= MAX_SEARCHED_VALUES:
             places.append(named(attribute.place(), name))
             continue
@@ -122,7 +127,7 @@ def _places(engine: Engine, table: Tree, attributes: list[Attribute]) -> tuple[l
 
 def _transactions(columns: list[Column], attributes: list[Attribute], table: Tree) -> Tree:
     conditions = []
-    for each in attributes:
+    for each in (each for each in attributes if not each.is_exact):
         texts = [each.text(atom, atom) for atom in range(len(each))]
         template = "list_extract([$texts], coalesce($place, $missing))"
         conditions.append(sql(template, texts=texts, place=each.place(), missing=each.n_values + 1))

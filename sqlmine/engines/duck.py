@@ -51,6 +51,7 @@ class Engine:
         self.progress = progress
         self.queries: list[Query] = []
         self._cleanup = cleanup
+        self._tables: dict[str, Tree] = {}
         self._is_running = False
         transaction = "SELECT txid_current()"
         first, self.threads = con.execute(transaction + ", current_setting('threads')").fetchall()[0]
@@ -81,11 +82,18 @@ class Engine:
     def store(self, step: str, name: str, query: Tree) -> tuple[Tree, int]:
         """Keep a query's rows in a scratch table. Returns the table and its number of rows."""
         table = self._scratch(name)
-        self._cleanup.callback(self._quietly, f"DROP TABLE IF EXISTS {text_of(table)}")
+        if not self._tables:
+            self._cleanup.callback(self._drop_all)
+        self._tables[table.name] = table
         temporary = exp.Properties(expressions=[exp.TemporaryProperty()])
         create = exp.Create(this=table.copy(), kind="TABLE", expression=query, properties=temporary)
         with self._running(step, create) as text:
             return table, self.con.execute(text).fetchall()[0][0]
+
+    def drop(self, table: Tree) -> None:
+        """Drop a scratch table before the call ends."""
+        self._quietly(f"DROP TABLE IF EXISTS {text_of(table)}")
+        del self._tables[table.name]
 
     def append(self, step: str, table: Tree, query: Tree) -> None:
         """Add a query's rows to a scratch table."""
@@ -147,6 +155,10 @@ class Engine:
 
     def _scratch(self, name: str) -> exp.Table:
         return exp.table_(f"sqlmine_{name}_{secrets.token_hex(6)}", "main", "temp")
+
+    def _drop_all(self) -> None:
+        for table in list(self._tables.values()):
+            self.drop(table)
 
     # After an engine error the transaction is aborted, and its rollback drops what it made.
     def _quietly(self, statement: str) -> None:

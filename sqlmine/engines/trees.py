@@ -51,6 +51,19 @@ def try_cast(value: Part, type_name: str) -> Tree:
     return exp.TryCast(this=_node(value), to=_data_type(type_name))
 
 
+def double(number: float) -> Tree:
+    """A double with all its digits. A plain literal would be read as a decimal first."""
+    return cast(repr(float(number)), "DOUBLE")
+
+
+def fold(template: str, operands: Sequence[Tree]) -> Tree:
+    """The operands joined two at a time, as `$a` and `$b`, into a shallow tree."""
+    if len(operands) == 1:
+        return operands[0]
+    half = len(operands) // 2
+    return sql(template, a=fold(template, operands[:half]), b=fold(template, operands[half:]))
+
+
 def verbatim(text: str) -> Tree:
     """SQL that the engine has already accepted, passed on without being parsed again."""
     return exp.Var(this=text)

@@ -7,18 +7,14 @@ import pyarrow as pa
 
 from sqlmine.engines.duck import Connection, read_all
 from sqlmine.engines.trees import Tree, cast, column, named, sql, text_of
-from sqlmine.results.columns import ColumnType, Schema
+from sqlmine.results.columns import ARROW_TYPES, ColumnType, Schema
 from sqlmine.support.arrays import large_lists
 
-_ARROW_TYPES = {
+# A whole column becomes one array, which may pass 2 GB.
+_ARROW_TYPES = ARROW_TYPES | {
     ColumnType.ITEMS: pa.large_list(pa.int64()),
     ColumnType.TEXTS: pa.large_list(pa.large_string()),
     ColumnType.TEXT: pa.large_string(),
-    ColumnType.WHOLE: pa.int64(),
-    ColumnType.REAL: pa.float64(),
-    ColumnType.FLAG: pa.bool_(),
-    ColumnType.WHOLE_BY_GROUP: pa.map_(pa.string(), pa.int64()),
-    ColumnType.REAL_BY_GROUP: pa.map_(pa.string(), pa.float64()),
 }
 
 PACKED_TYPE = "STRUCT({})".format(

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from sqlmine.counting.counter import Counter
+from sqlmine.counting.index import OverBudget
 from sqlmine.counting.itemset_query import FinishedSearch, ItemsetQuery, TooMany
-from sqlmine.counting.sql_counter import OverBudget
 from sqlmine.miners.apriori import LevelwiseSearch
 from sqlmine.miners.closures import ClosureSearch
 from sqlmine.support.arrays import Ints

@@ -6,7 +6,7 @@ from enum import Enum
 import numpy as np
 import pyarrow as pa
 
-from sqlmine.counting.counter import Decoder
+from sqlmine.counting.index import Decoder
 from sqlmine.support.arrays import Array, Ints, lists_to_arrow, to_arrow, to_numpy
 from sqlmine.support.threads import in_threads
 
@@ -27,6 +27,17 @@ class ColumnType(Enum):
     WHOLE_BY_GROUP = "MAP(VARCHAR, BIGINT)"
     REAL_BY_GROUP = "MAP(VARCHAR, DOUBLE)"
 
+
+ARROW_TYPES = {
+    ColumnType.ITEMS: pa.list_(pa.int64()),
+    ColumnType.TEXTS: pa.list_(pa.string()),
+    ColumnType.TEXT: pa.string(),
+    ColumnType.WHOLE: pa.int64(),
+    ColumnType.REAL: pa.float64(),
+    ColumnType.FLAG: pa.bool_(),
+    ColumnType.WHOLE_BY_GROUP: pa.map_(pa.string(), pa.int64()),
+    ColumnType.REAL_BY_GROUP: pa.map_(pa.string(), pa.float64()),
+}
 
 Schema = dict[str, ColumnType]
 Columns = dict[str, Array | pa.Array | pa.ChunkedArray]

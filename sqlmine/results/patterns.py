@@ -25,8 +25,10 @@ def joined(lists: pa.Array, ending: Sequence[str]) -> pa.Array:
     """Each list of SQL conditions, and then the ending, joined by AND."""
     import pyarrow.compute as pc
 
-    separator, tail, nothing = texts_to_arrow([" AND ", "".join(f" AND {each}" for each in ending), ""])
-    return pc.binary_join_element_wise(pc.binary_join(lists, separator), tail, nothing)
+    texts = [" AND ", "".join(f" AND {each}" for each in ending), "", " AND ".join(ending) or "true"]
+    separator, tail, nothing, if_empty = texts_to_arrow(texts)
+    own = pc.binary_join(lists, separator)
+    return pc.if_else(pc.equal(own, nothing), if_empty, pc.binary_join_element_wise(own, tail, nothing))
 
 
 def by_group(names: Sequence[str], values: Array) -> pa.Array:

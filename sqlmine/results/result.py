@@ -1,7 +1,9 @@
 """The result of a verb."""
 
+import html
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from textwrap import shorten
 from typing import TYPE_CHECKING, Any
 
 import duckdb
@@ -13,6 +15,7 @@ from sqlmine.engines.duck import Connection, Query, as_refusals
 from sqlmine.engines.trees import cast, column, named, sql, text_of
 from sqlmine.results.columns import ColumnType, Schema
 from sqlmine.results.display import SHOWN_ROWS, as_html, as_text, printable
+from sqlmine.results.outline import indented, tree_of
 from sqlmine.support.arrays import to_arrow, to_numpy
 from sqlmine.support.errors import Error, counted
 
@@ -21,8 +24,30 @@ if TYPE_CHECKING:
 
 # The columns that a narrow terminal does without, the least useful first.
 _OPTIONAL = [
-    *("consequent_count", "antecedent_count", "conviction", "alpha", "p_value", "counts", "fpr", "tpr"),
-    *("on_hull", "std", "positives", "leverage", "support", "chi2", "p_adjusted", "rank"),
+    *(
+        "probabilities",
+        "overall_mean",
+        "pessimistic_confidence",
+        "consequent_count",
+        "antecedent_count",
+        "conviction",
+        "alpha",
+        "p_value",
+        "counts",
+        "fpr",
+        "tpr",
+    ),
+    *(
+        "on_hull",
+        "std",
+        "positives",
+        "leverage",
+        "support",
+        "chi2",
+        "p_adjusted",
+        "reference_support",
+        "rank",
+    ),
 ]
 
 
@@ -49,7 +74,10 @@ class Info:
             f"{self.verb}: N = {self.n:,}, shape {self.shape}, counted by {self.counting} in {self.seconds:.3f} s",
             f"Options: {options}",
             *(f"Note: {note}" for note in self.notes),
-            *(f"{name}: {value}" for name, value in self.details.items()),
+            *(
+                f"{name}: {shorten(str(value), 500, placeholder=' ...')}"
+                for name, value in self.details.items()
+            ),
             *(f"{query.seconds:7.3f} s  {query.step}: {query.sql}" for query in self.queries),
         ]
         return "\n".join(map(printable, lines))
@@ -133,9 +161,15 @@ class Result:
         return self._text(SHOWN_ROWS)
 
     def _repr_html_(self) -> str:
+        if self.info.verb == "tree":
+            return f'<pre class="tex2jax_ignore mathjax_ignore">{html.escape(repr(self))}</pre>'
         return as_html(self._best(SHOWN_ROWS), self._heading(SHOWN_ROWS), self.info.notes)
 
     def _text(self, rows: int) -> str:
+        if self.info.verb == "tree":
+            heading = f"tree: {len(self):,} {'leaf' if len(self) == 1 else 'leaves'} from {counted(self.info.n, 'transaction')}"
+            notes = [f"Note: {printable(note)}" for note in self.info.notes]
+            return "\n".join([heading, *indented(tree_of(self._rows), 2 * rows), *notes])
         return as_text(self._best(rows), self._heading(rows), self.info.notes, _OPTIONAL)
 
     def _heading(self, rows: int) -> str:

@@ -38,9 +38,21 @@ def to_numpy(column: pa.Array | pa.ChunkedArray) -> Array:
     return np.frombuffer(column.buffers()[1], dtype, len(column), column.offset * dtype.itemsize)
 
 
+def to_doubles(column: pa.ChunkedArray) -> Floats:
+    """An Arrow column of numbers as doubles, with NaN for null."""
+    if column.null_count:
+        column = column.cast(pa.float64()).fill_null(to_arrow(np.array([np.nan]))[0])
+    return to_numpy(column).astype(np.float64, copy=False)
+
+
+def number_table(columns: dict[str, Array]) -> pa.Table:
+    """An Arrow table of numbers and booleans."""
+    return pa.Table.from_arrays(list(map(to_arrow, columns.values())), list(columns))
+
+
 def int_table(columns: dict[str, Ints]) -> pa.Table:
     """An Arrow table of 32-bit integers."""
-    return pa.Table.from_arrays([to_arrow(each.astype(np.int32)) for each in columns.values()], list(columns))
+    return number_table({name: each.astype(np.int32) for name, each in columns.items()})
 
 
 def texts_to_arrow(texts: Sequence[str]) -> pa.Array:
@@ -115,3 +127,21 @@ def without_column(matrix: Array, position: int) -> Array:
 def large_lists(lengths: Sequence[int], values: pa.Array) -> pa.Array:
     """The values cut into lists of these lengths, with no limit on their size."""
     return pa.LargeListArray.from_arrays(to_arrow(offsets_of(np.array(lengths, np.int64))), values)
+
+
+def first_best(starts: Ints, scores: Floats, slack: Floats | float) -> Ints:
+    """For each run, the place of its first score that is within the run's slack of the highest."""
+    if not len(starts):
+        return starts
+    least = np.repeat(np.maximum.reduceat(scores, starts) - slack, np.diff(starts, append=len(scores)))
+    near = np.flatnonzero(scores >= least)
+    return near[np.searchsorted(near, starts)]
+
+
+def running_sums(values: Floats, is_first: Flags) -> Floats:
+    """Cumulative sums within runs. One sum over all the runs would drown the digits of small ones."""
+    sums, places, step = values.copy(), np.arange(len(values)) - first_of_run(is_first), 1
+    while len(later := np.flatnonzero(places >= step)):
+        sums[later] += sums[later - step]
+        step *= 2
+    return sums

@@ -97,6 +97,22 @@ def whole(help: str, least: int = 1, most: int = 10**15, advice: str = "") -> Op
     return Option(help, check, _parse_number, metavar="N")
 
 
+def wholes(help: str) -> Option:
+    """One whole number from 1, or a list of them."""
+    one = whole(help)
+
+    def check(name: str, given: Any) -> list[int]:
+        listed = given if isinstance(given, list | tuple) else [given]
+        parts = [
+            part
+            for each in listed
+            for part in (map(_parse_number, each.split(",")) if isinstance(each, str) else [each])
+        ]
+        return [one.check(name, part) for part in parts]
+
+    return Option(help, check, form="many", metavar="N")
+
+
 def number(
     help: str, span: str = "", test: Callable[[Any], bool] = lambda _: True, advice: str = ""
 ) -> Option:

@@ -44,7 +44,7 @@ def search_all_items(job: Job, search: Callable[[Counter], Found]) -> Found:
 def condition_columns(job: Job, space: Space, sets: Ints) -> Columns:
     """The columns that spell out rows of conditions, which are padded with -1."""
     predicate = joined(
-        _texts(job, space, sets, sets >= 0, is_exact=True), guards(job.dataset, job.source.filters)
+        _texts(job, space, sets, sets >= 0, is_guarded=True), guards(job.dataset, job.source.filters)
     )
     columns: Columns = {"conditions": _texts(job, space, sets, sets >= 0), "predicate": predicate}
     return (
@@ -129,9 +129,9 @@ def longest(max_len: int | None, groups: Ints) -> int:
     return max(1, min(max_len or 64, len(np.unique(groups))))
 
 
-def _texts(job: Job, space: Space, sets: Ints, is_chosen: Flags, is_exact: bool = False) -> pa.Array:
+def _texts(job: Job, space: Space, sets: Ints, is_chosen: Flags, is_guarded: bool = False) -> pa.Array:
     def spell(number: int) -> str:
-        return condition_text(job.dataset, space.condition(number), is_exact)
+        return condition_text(job.dataset, space.condition(number), is_guarded)
 
     return chosen_lists(sets, is_chosen, lambda numbers: spelled(numbers, spell))
 

@@ -71,7 +71,7 @@ def contrasts(
         raise _too_many(
             f"contrasts for max_results={job.max_results:,}", int(np.argmax(sizes > job.max_results))
         )
-    job.details["group_sizes"] = dict(zip(names, job.counter.totals.tolist(), strict=True))
+    job.details["group_sizes"] = dict(zip(names, job.index.totals.tolist(), strict=True))
     padded = [
         np.pad(each.sets, [(0, 0), (0, len(levels) - each.sets.shape[1])], constant_values=-1)
         for each in levels
@@ -79,8 +79,8 @@ def contrasts(
     sets = np.concatenate([np.empty((0, len(levels)), np.int32), *padded])
     counts = np.hstack([np.empty((len(names), 0), np.int64), *(level.counts for level in levels)])
     alphas = np.repeat([level.alpha for level in levels], [len(level.sets) for level in levels])
-    smallest = int(job.counter.totals.argmin())
-    if (size := int(job.counter.totals[smallest])) < _SMALL_GROUP:
+    smallest = int(job.index.totals.argmin())
+    if (size := int(job.index.totals[smallest])) < _SMALL_GROUP:
         job.note(
             f"Group {names[smallest]!r} has only {counted(size, 'transaction')}, so only sets in "
             f"{min(MIN_EXPECTED / size, 1):.0%} of all or more can be tested. `groups` can leave it out."
@@ -90,7 +90,7 @@ def contrasts(
             "no set that can be tested differs between the groups by min_difference, and significantly."
         )
 
-    totals = job.counter.totals[:, None]
+    totals = job.index.totals[:, None]
     (high, high_total), (low, low_total) = extremes(counts, totals)
     difference = (high * (1.0 * low_total) - low * (1.0 * high_total)) / (high_total * (1.0 * low_total))
     # The sets come by length and then in order, which is how ties are to fall.

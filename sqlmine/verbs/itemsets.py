@@ -63,9 +63,9 @@ def itemsets(
     levels = job.search(tiers, search)
     if not levels:
         which = "set that meets the options" if containing or min_len > 1 or kind != "frequent" else "item"
-        job.note_nothing(f"no {which} is in {counted(job.counter.min_count, 'transaction')}.")
+        job.note_nothing(f"no {which} is in {counted(job.index.min_count, 'transaction')}.")
     sets, counts = [level.sets for level in levels], [level.counts for level in levels]
-    total, threads = job.counter.total, job.engine.threads
+    total, threads = job.index.total, job.engine.threads
     if numbers is None:
         lists = job.lists("itemset", lambda decode: decoded_sets(sets, decode, threads))
     else:

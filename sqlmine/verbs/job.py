@@ -7,9 +7,12 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from sqlmine.counting.choice import run_search
-from sqlmine.counting.counter import Counter, Decoder
+from sqlmine.counting.choice import run_learner, run_search
+from sqlmine.counting.counter import Counter
+from sqlmine.counting.index import Decoder, Index
+from sqlmine.counting.regions import RowIndex
 from sqlmine.data.dataset import Dataset, Threshold
+from sqlmine.data.limits import Variables
 from sqlmine.data.outcomes import (
     Outcome,
     check_constant,
@@ -22,6 +25,7 @@ from sqlmine.data.outcomes import (
 )
 from sqlmine.data.shapes import ShapeOptions, read_dataset
 from sqlmine.data.sources import Source
+from sqlmine.data.survey import DEFAULT_BINS
 from sqlmine.engines.duck import Column, Engine
 from sqlmine.engines.trees import Tree, sql
 from sqlmine.results.columns import Columns
@@ -32,11 +36,15 @@ Found = TypeVar("Found")
 
 
 def shape_options(options: dict[str, Any]) -> ShapeOptions:
-    """The options that say how to read the source."""
-    given = options | {
-        "outcomes": [options[name] for name in ("target", "group_by", "metric") if name in options]
+    """The options that say how to read the source. A verb that has no `binning` cuts numbers exactly."""
+    given = (
+        {"bins": DEFAULT_BINS, "binning": "exact"}
+        | options
+        | {"outcomes": [options[name] for name in ("target", "group_by", "metric") if name in options]}
+    )
+    values: dict[str, Any] = {
+        each.name: given[each.name] for each in fields(ShapeOptions) if not each.kw_only
     }
-    values: dict[str, Any] = {each.name: given[each.name] for each in fields(ShapeOptions)}
     return ShapeOptions(**values)
 
 
@@ -49,18 +57,17 @@ class Job:
     options: dict[str, Any]
     details: dict[str, Any] = field(default_factory=dict)
     dataset: Dataset = field(init=False)
-    counter: Counter = field(init=False)
+    index: Index = field(init=False)
 
     @property
     def max_results(self) -> int:
         return int(self.options["max_results"])
 
-    def read(self, threshold: Threshold, every_item: bool = False) -> Dataset:
+    def read(self, threshold: Threshold, every_item: bool = False, makes_value_sets: bool = False) -> Dataset:
         """Build the dataset. With `every_item`, its vocabulary keeps those that the index will drop."""
         pruning = Threshold() if every_item else threshold
-        self.dataset = replace(
-            read_dataset(self.engine, self.source, shape_options(self.options), pruning), threshold=threshold
-        )
+        shape = replace(shape_options(self.options), makes_value_sets=makes_value_sets)
+        self.dataset = replace(read_dataset(self.engine, self.source, shape, pruning), threshold=threshold)
         if threshold.share is not None and self.options["min_support"] is None:
             self.options["min_support"] = float(threshold.share)
         return self.dataset
@@ -113,17 +120,32 @@ class Job:
 
     def search(self, tiers: Sequence[Ints], search: Callable[[Counter], Found]) -> Found:
         """Index the codes in `tiers`, and run a search on that index."""
-        found, self.counter = run_search(self.engine, self.dataset, tiers, self.options["counting"], search)
+        found, self.index = run_search(self.engine, self.dataset, tiers, self.options["counting"], search)
         return found
+
+    def learn(self, threshold: Threshold, learn: Callable[[RowIndex], Found]) -> tuple[Found, Variables]:
+        """Build the dataset, without the items below the threshold, and run a learner on an index of its rows."""
+
+        def unless_empty(index: RowIndex) -> Found:
+            if not index.totals[: index.classes].any() and self.source.is_held is not None:
+                raise Error("holdout: no transaction is left to mine.")
+            if not index.total:
+                raise Error("There is no transaction to mine. Check the source, its keys and its weights.")
+            return learn(index)
+
+        dataset = self.read(threshold, makes_value_sets=True)
+        found, index = run_learner(self.engine, dataset, self.options["counting"], unless_empty)
+        self.index = index
+        return found, index.variables
 
     def note(self, text: str) -> None:
         self.dataset.notes.append(text)
 
     def note_nothing(self, reason: str) -> None:
         """Say why no pattern was found."""
-        advice = " Try a lower threshold." if self.counter.min_count > 1 else ""
+        advice = " Try a lower threshold." if self.index.min_count > 1 else ""
         self.note(
-            f"Nothing found: {reason + advice if self.counter.total else 'the source has no transactions.'}"
+            f"Nothing found: {reason + advice if self.index.total else 'the source has no transactions.'}"
         )
 
     def lists(self, name: str, make: Callable[[Decoder], pa.Array | pa.ChunkedArray]) -> Columns:
@@ -133,4 +155,4 @@ class Job:
     @cached_property
     def _decoders(self) -> dict[str, Decoder]:
         wanted = {"": self.dataset.vocabulary.items, "_labels": self.dataset.vocabulary.labels}
-        return {suffix: self.counter.decoder(items) for suffix, items in wanted.items() if items is not None}
+        return {suffix: self.index.decoder(items) for suffix, items in wanted.items() if items is not None}

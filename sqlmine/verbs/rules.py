@@ -100,7 +100,7 @@ def rules(
         job.note_nothing(
             "no rule passes min_confidence and the other filters."
             if len(pool.levels) > 2
-            else f"no two items share {counted(job.counter.min_count, 'transaction')}."
+            else f"no two items share {counted(job.index.min_count, 'transaction')}."
         )
     offsets, codes = pool.as_lists()
     lists = lists_to_arrow(offsets, to_arrow(codes))
@@ -113,7 +113,7 @@ def rules(
         return {
             **job.lists("antecedent", partial(decoded_lists, lists, part.antecedents)),
             **job.lists("consequent", partial(decoded_lists, lists, part.consequents)),
-            **measure_columns(*counts, job.counter.total, measures),
+            **measure_columns(*counts, job.index.total, measures),
             **{name: values[places] for name, values in further.items()},
         }
 

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Annotated, Any, Literal, Unpack
 
 import numpy as np
-import pyarrow as pa
 
 from sqlmine.counting.counter import Counter
 from sqlmine.measures.custom import Cover, Measure, cover_of
@@ -36,7 +35,7 @@ from sqlmine.verbs.conjunctions import (
     tested,
 )
 from sqlmine.verbs.job import Job
-from sqlmine.verbs.targets import Labels, label_target
+from sqlmine.verbs.targets import Labels, label_for_subgroups
 from sqlmine.verbs.verb import verb
 
 _MEASURES: dict[str, Collection[str]] = {
@@ -51,13 +50,13 @@ _NAMED = checks.choice(
 
 # The columns that only some kinds of target fill.
 _OPTIONAL = {
-    "positives": (ColumnType.WHOLE, pa.int64()),
-    "tpr": (ColumnType.REAL, pa.float64()),
-    "fpr": (ColumnType.REAL, pa.float64()),
-    "on_hull": (ColumnType.FLAG, pa.bool_()),
-    "std": (ColumnType.REAL, pa.float64()),
-    "counts": (ColumnType.WHOLE_BY_GROUP, pa.map_(pa.string(), pa.int64())),
-    "highest_class": (ColumnType.TEXT, pa.string()),
+    "positives": ColumnType.WHOLE,
+    "tpr": ColumnType.REAL,
+    "fpr": ColumnType.REAL,
+    "on_hull": ColumnType.FLAG,
+    "std": ColumnType.REAL,
+    "counts": ColumnType.WHOLE_BY_GROUP,
+    "highest_class": ColumnType.TEXT,
 }
 
 
@@ -65,7 +64,7 @@ def _schema(options: dict[str, Any]) -> Schema:
     own = {"quality": ColumnType.REAL, "count": ColumnType.WHOLE} | dict.fromkeys(
         ["support", "mean", "lift"], ColumnType.REAL
     )
-    return condition_schema(options, own | P_COLUMNS | {name: kind for name, (kind, _) in _OPTIONAL.items()})
+    return condition_schema(options, own | P_COLUMNS | _OPTIONAL)
 
 
 def _checked_measure(name: str, given: Any) -> Any:
@@ -117,7 +116,7 @@ def subgroups(
     """Find where a target is unusual: the k best subgroups. By default only significant and different ones."""
     check_k(job, k)
     threshold = o.threshold(min_support, min_count, None)
-    labels = label_target(job, value)
+    labels = label_for_subgroups(job, value)
     _check_fit(labels, measure, direction)
 
     def find(counter: Counter) -> tuple[Space, Target, Tested]:
@@ -151,7 +150,6 @@ def subgroups(
     totals = whole_tally(subgroup_tally(space.on("all")))
     return {
         **condition_columns(job, space, found.ranked.sets),
-        **{name: pa.nulls(len(found.ranked), arrow_type) for name, (_, arrow_type) in _OPTIONAL.items()},
         **_statistics(job, labels, kind, found.ranked.tallies.T, totals),
         **found.p_columns(),
         "quality": found.ranked.scores,

@@ -101,7 +101,7 @@ def top_rules(
     if not len(ranked):
         job.note_nothing(o.why_none("rule", keep))
     counts = ranked.tallies[:, 0], ranked.tallies.sum(axis=1), whole.count(ranked.roots[:, None])[0]
-    columns = measure_columns(*counts, job.counter.total, [*(measures or []), measure]) | found.p_columns()
+    columns = measure_columns(*counts, job.index.total, [*(measures or []), measure]) | found.p_columns()
     for name, sets in {"antecedent": ranked.sets, "consequent": ranked.roots[:, None]}.items():
         columns |= item_columns(job, space, name, sets, False) | item_columns(
             job, space, f"{name}_absent", sets, True

@@ -4,7 +4,7 @@ import functools
 import inspect
 import time
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Concatenate, ParamSpec
 
@@ -15,7 +15,7 @@ import pyarrow as pa
 from sqlmine.data.sources import connection_for, is_file, open_source
 from sqlmine.engines.duck import open_engine
 from sqlmine.engines.trees import all_of, sql, text_of
-from sqlmine.results.columns import Columns, ColumnType, Schema
+from sqlmine.results.columns import ARROW_TYPES, Columns, ColumnType, Schema
 from sqlmine.results.result import Info, Result
 from sqlmine.support.arrays import to_arrow
 from sqlmine.support.errors import Error, suggestion
@@ -76,11 +76,15 @@ class Verb:
             job = Job(engine, opened.staged(engine, shape.needed_columns()), options)
             columns = self.body(job, **{name: options[name] for name in self.own_parameters})
         schema, dataset = self.schema(options), job.dataset
+        size = len(columns["count"])
         if "rank" in schema:
-            columns["rank"] = np.arange(1, len(columns["count"]) + 1)
-        arrays = [
-            to_arrow(each) if isinstance(each, np.ndarray) else each for each in map(columns.get, schema)
+            columns["rank"] = np.arange(1, size + 1)
+        # A column that does not apply to this kind of target is NULL.
+        filled = [
+            columns[name] if name in columns else pa.nulls(size, ARROW_TYPES[kind])
+            for name, kind in schema.items()
         ]
+        arrays = [to_arrow(each) if isinstance(each, np.ndarray) else each for each in filled]
         make_query, is_kept = dataset.transactions, all_of(job.source.filters)
 
         def transactions() -> duckdb.DuckDBPyRelation:
@@ -90,7 +94,7 @@ class Verb:
             )
 
         info = Info(
-            self.name, job.counter.total, dataset.shape, job.counter.name, options,
+            self.name, job.index.total, dataset.shape, job.index.name, options,
             list(dict.fromkeys(dataset.notes)), engine.queries, time.perf_counter() - started, job.details,
         )  # fmt: skip
         rows = pa.Table.from_arrays(arrays, list(schema))
@@ -101,11 +105,12 @@ VERBS: dict[str, Verb] = {}
 
 
 def verb(
-    schema: Callable[[dict[str, Any]], Schema],
+    schema: Callable[[dict[str, Any]], Schema], without: Collection[str] = (), **defaults: Any
 ) -> Callable[[Callable[Concatenate[Job, Options], Columns]], Callable[Concatenate[Any, Options], Result]]:
     """Register a function of a job and its options as a verb. `schema` gives its result's columns.
 
-    The public function takes a source in place of the job, and also the options in `Common`.
+    The public function takes a source in place of the job, and also the options in `Common`. It does
+    `without` some of those, or has its own `defaults` for them.
     """
 
     def register(
@@ -115,7 +120,9 @@ def verb(
         declared = [(each.name, each.annotation, each.default) for each in own]
         common = typing.get_type_hints(Common, include_extras=True)
         declared += [
-            (name, hint, COMMON_DEFAULTS.get(name)) for name, hint in common.items() if name != "con"
+            (name, hint, (COMMON_DEFAULTS | defaults).get(name))
+            for name, hint in common.items()
+            if name not in ("con", *without)
         ]
         parameters = {
             name: Parameter(name, hint.__metadata__[0], default, hint.__origin__)

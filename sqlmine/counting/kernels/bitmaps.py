@@ -162,3 +162,26 @@ def count_sparse(
                 sums[row, 1, label] += values[at(place)] ** 2 * weight
             else:
                 counts[row, label] += weight
+
+
+@kernel
+def count_near_misses(sets: Array, failing: Array, is_row: Array, segments: Array, out: Array) -> None:
+    """For each set, count the rows that fail only its first test, only its second and so on, and last those that fail none."""
+    once, twice = np.empty(len(is_row), np.int64), np.empty(len(is_row), np.int64)
+    for number in range(len(sets)):
+        for word in range(len(is_row)):
+            once[word], twice[word] = 0, ~is_row[word]
+        for test in sets[number]:
+            fails = failing[test]
+            for word in range(len(is_row)):
+                twice[word] |= once[word] & fails[word]
+                once[word] |= fails[word]
+        for word in range(len(is_row)):
+            once[word] = ~once[word]
+        for position in range(sets.shape[1] + 1):
+            wanted = failing[sets[number, position]] if position < sets.shape[1] else once
+            for first, stop, label, weight in segments:
+                own, others, total = wanted[first:stop], twice[first:stop], 0
+                for word in range(len(own)):
+                    total += popcount(own[word] & ~others[word])
+                out[number, position, label] += total * weight

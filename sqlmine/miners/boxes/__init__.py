@@ -1,0 +1,1 @@
+"""Boxes with a high mean, by PRIM, and boxes that are denser than a reference."""
