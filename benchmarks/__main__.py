@@ -21,6 +21,7 @@ SUITES = {
     "trees": "learners",
     "class_rules": "learners",
     "boxes": "learners",
+    "recommend": "applying",
     "startup": "startup",
     "refusals": "startup",
 }

@@ -4,7 +4,8 @@ from sqlmine.data.sources import read_baskets
 from sqlmine.example import example_shop
 from sqlmine.extension import register
 from sqlmine.measures.custom import Cover, Measure
-from sqlmine.results.result import Info, Result
+from sqlmine.results.info import Info
+from sqlmine.results.result import Result, load
 from sqlmine.support.errors import Error
 from sqlmine.verbs import (
     boxes,
@@ -32,6 +33,7 @@ __all__ = [
     "example_shop",
     "generalized_rules",
     "itemsets",
+    "load",
     "read_baskets",
     "register",
     "rules",

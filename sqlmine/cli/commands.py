@@ -1,24 +1,20 @@
-"""The commands and their options."""
+"""The list of commands, and how the program ends."""
 
-import inspect
 import os
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
-import duckdb
 
-from sqlmine.cli.output import check_destinations, emit, write_file, write_table
+from sqlmine.applying.uses import USES
+from sqlmine.cli.derived import connect, use_command, verb_command
 from sqlmine.cli.prompt import run_prompt, run_script
-from sqlmine.data.sources import read_baskets
-from sqlmine.engines.duck import Connection, as_refusals
+from sqlmine.cli.saved import RESULT_COMMANDS
 from sqlmine.example import example_shop
 from sqlmine.extension import register
-from sqlmine.results.display import SHOWN_ROWS, printable
+from sqlmine.results.display import printable
 from sqlmine.support.errors import Error
 from sqlmine.verbs import VERBS, rules
-from sqlmine.verbs.verb import Parameter, Verb
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -34,7 +30,7 @@ def sqlmine() -> None:
 @click.option("--read-only", is_flag=True, help="Open the database for reading only.")
 def sql_command(database: str | None, statements: tuple[str, ...], script: Any, read_only: bool) -> None:
     """Run SQL with the mine_... functions loaded, on a DuckDB file or in memory."""
-    with register(_connect(database, read_only)) as con:
+    with register(connect(database, read_only)) as con:
         if script or statements:
             for text in [*([script.read()] if script else []), *statements]:
                 run_script(con, text)
@@ -48,7 +44,7 @@ def sql_command(database: str | None, statements: tuple[str, ...], script: Any, 
 @click.option("--db", metavar="FILE", help="Keep the shop's tables in this DuckDB file.")
 def example_command(db: str | None) -> None:
     """Generate a small shop, and print the rules in its orders."""
-    with example_shop(_connect(db, read_only=False)) as con:
+    with example_shop(connect(db, read_only=False)) as con:
         rules("order_lines", basket="order_id", item="product", con=con).show(10)
 
 
@@ -69,72 +65,5 @@ def main() -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def _connect(database: str | None, read_only: bool) -> Connection:
-    if database and read_only and not Path(database).exists():
-        raise Error(f"There is no database {database!r}.")
-    with as_refusals():
-        con = duckdb.connect(database or ":memory:", read_only=read_only and bool(database))
-        con.execute("SET enable_progress_bar = false")
-    return con
-
-
-def _verb_command(verb: Verb) -> click.Command:
-    def run(
-        source: str,
-        db: str | None,
-        baskets: str | None,
-        out: str | None,
-        into: str | None,
-        replace: bool,
-        rows: int,
-        **typed: Any,
-    ) -> None:
-        given = {
-            name: _value(verb.parameters[name], text)
-            for name, text in typed.items()
-            if text not in (None, ())
-        }
-        if into and not db:
-            raise Error("--into needs --db: the database to keep the table in.")
-        with _connect(db, read_only=not into) as con:
-            check_destinations(con, out, into, replace)
-            result = verb.run(source if baskets is None else read_baskets(source, baskets), con, given)
-            if out:
-                write_file(con, result, Path(out))
-            if into:
-                write_table(con, result, into, replace)
-            emit(result, rows, saved_to=[each for each in (out, into) if each])
-
-    parameters: list[click.Parameter] = [
-        click.Argument(["source"]),
-        *map(_option, verb.parameters.values()),
-        click.Option(["--db"], metavar="FILE", help="The DuckDB file that holds SOURCE."),
-        click.Option(
-            ["--baskets"], metavar="SEP", help="SOURCE has a basket a line, with this between items."
-        ),
-        click.Option(["--out"], metavar="FILE", help="Write the rows to a .csv, .parquet or .json file."),
-        click.Option(["--into"], metavar="TABLE", help="Write the rows to a table of the --db file."),
-        click.Option(["--replace"], is_flag=True, help="Let --out and --into replace what exists."),
-        click.Option(
-            ["--rows"], type=click.IntRange(1), default=SHOWN_ROWS, help="How many rows a terminal shows."
-        ),
-    ]
-    about = f"{verb.help}\n\nSOURCE is a file, a query, or a table of --db. When piped, every row is printed as CSV."
-    return click.Command(verb.name.replace("_", "-"), callback=run, params=parameters, help=about)
-
-
-def _option(parameter: Parameter) -> click.Option:
-    option, flag = parameter.option, parameter.name.replace("_", "-")
-    has_default = parameter.default not in (None, inspect.Parameter.empty)
-    about = option.help + (f"  [default: {parameter.default}]" if has_default else "")
-    if option.form == "flag":
-        return click.Option([f"--{flag}/--no-{flag}"], default=None, help=about)
-    return click.Option([f"--{flag}"], multiple=option.form == "many", metavar=option.metavar, help=about)
-
-
-def _value(parameter: Parameter, typed: Any) -> Any:
-    return parameter.option.parse(typed) if isinstance(typed, str) else typed
-
-
-for _verb in VERBS.values():
-    sqlmine.add_command(_verb_command(_verb))
+for _command in [*map(verb_command, VERBS.values()), *map(use_command, USES.values()), *RESULT_COMMANDS]:
+    sqlmine.add_command(_command)

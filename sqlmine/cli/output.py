@@ -1,9 +1,11 @@
 """Where the command's rows go: a terminal, a pipe, a file or a table."""
 
+import re
 import shutil
 import sys
 import tempfile
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
@@ -11,30 +13,93 @@ from sqlglot import exp
 
 from sqlmine.data.kinds import Kind, kind_of
 from sqlmine.data.sources import table_named
-from sqlmine.engines.duck import Connection, as_refusals, columns_of
-from sqlmine.engines.trees import named, sql, text_of
-from sqlmine.results.display import printable
+from sqlmine.engines.duck import Connection, as_refusals, columns_of, first_rows
+from sqlmine.engines.trees import Tree, cast, named, sql, text_of
+from sqlmine.results.display import as_text, printable
 from sqlmine.results.result import Result
+from sqlmine.results.saving import check_table_name
 from sqlmine.support.errors import Error, counted, listing
+from sqlmine.support.extras import imported
+from sqlmine.support.files import check_writable, drafted
 
-FORMATS = (".csv", ".parquet", ".json")
+ROW_FORMATS = (".csv", ".parquet", ".json")
+_FORMULA = r"^[-=+@\t\r]"
 
 
-def emit(result: Result, rows: int, saved_to: list[str]) -> None:
-    """Print a table on a terminal, or else every row as CSV. Only rows go to standard output."""
-    if sys.stdout.isatty() and not saved_to:
-        result.show(rows)
-        return
-    if saved_to:
-        print(f"Wrote {counted(len(result), 'row')} to {listing(saved_to)}.", file=sys.stderr)
-    else:
-        print_csv(result.relation())
-    print_notes(result.info.notes)
+@dataclass(frozen=True)
+class Destination:
+    """The options that say where rows go."""
+
+    out: str | None
+    into: str | None
+    replace: bool
+    rows: int
+
+    def check(self, con: Connection, formats: Sequence[str]) -> None:
+        """Refuse before the work, and not after it."""
+        if self.out and Path(self.out).suffix.lower() not in formats:
+            raise Error(f"--out: the name must end in one of {listing(formats)}, but is {self.out!r}.")
+        try:
+            if self.out:
+                check_writable(self.out, self.replace)
+            if self.into:
+                check_table_name(con, self.into, self.replace)
+        except Error as error:
+            raise Error(str(error).replace("Give `replace`", "Add --replace")) from error
+        if self.out and Path(self.out).suffix.lower() == ".html":
+            imported("vl_convert", "plot", "--out .html")
+
+    def take_result(self, con: Connection, result: Result) -> None:
+        """Only rows go to standard output."""
+        if not (self.out or self.into) and sys.stdout.isatty():
+            result.show(self.rows)
+            return
+        saver = {".parquet": result.to_parquet, ".html": result.report}.get(
+            Path(self.out or "").suffix.lower()
+        )
+        if self.out and saver:
+            saver(self.out, self.replace)
+        elif self.out:
+            _write_file(con, result.relation(), self.out, self.replace)
+        if self.into:
+            result.to_table(self.into, self.replace)
+        if self.out or self.into:
+            self._confirm(counted(len(result), "row"))
+        else:
+            print_csv(result.relation())
+        print_notes(result.info.notes)
+
+    def take_rows(self, con: Connection, rows: duckdb.DuckDBPyRelation) -> None:
+        if self.out:
+            _write_file(con, rows, self.out, self.replace)
+        if self.into:
+            create = sql("CREATE TABLE $table AS SELECT * FROM sqlmine_rows", table=table_named(self.into))
+            create.set("replace", self.replace)
+            with as_refusals():
+                con.register("sqlmine_rows", rows)
+                con.execute(text_of(create))
+        if self.out or self.into:
+            self._confirm("the rows")
+        else:
+            print_rows(rows, self.rows)
+
+    def _confirm(self, what: str) -> None:
+        print(printable(f"Wrote {what} to {listing(filter(None, [self.out, self.into]))}."), file=sys.stderr)
 
 
 def print_notes(notes: list[str]) -> None:
     for note in notes:
         print(f"Note: {printable(note)}", file=sys.stderr)
+
+
+def print_rows(relation: duckdb.DuckDBPyRelation, most: int) -> None:
+    """The first rows as a table on a terminal, or else every row as CSV."""
+    if not sys.stdout.isatty():
+        print_csv(relation)
+        return
+    with as_refusals():
+        rows, size = first_rows(relation, most)
+    print(as_text(rows, counted(size, "row") + f"; the first {most}" * (size > most), []))
 
 
 def print_csv(relation: duckdb.DuckDBPyRelation) -> None:
@@ -47,60 +112,44 @@ def print_csv(relation: duckdb.DuckDBPyRelation) -> None:
             shutil.copyfileobj(rows, sys.stdout.buffer)
 
 
-def check_destinations(con: Connection, out: str | None, into: str | None, replace: bool) -> None:
-    """Refuse before the mining, and not after it."""
-    if out and Path(out).suffix.lower() not in FORMATS:
-        raise Error(f"--out: the name must end in one of {listing(FORMATS)}, but is {out!r}.")
-    if out and not Path(out).parent.is_dir():
-        raise Error(f"--out: there is no folder {str(Path(out).parent)!r}.")
-    if out and not replace and Path(out).exists():
-        raise Error(f"--out: {out!r} exists. Add --replace to overwrite it.")
-    if into and not replace:
-        with suppress(duckdb.Error):
-            con.sql(text_of(sql("SELECT * FROM $table", table=table_named(into))))
-            raise Error(f"--into: {into!r} exists. Add --replace to overwrite it.")
-
-
-def write_file(con: Connection, result: Result, path: Path) -> None:
-    """Write beside the file and then rename, so that it is never half written."""
-    try:
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".sqlmine") as folder, as_refusals():
-            draft, rows = Path(folder, "rows" + path.suffix.lower()), result.relation()
-            if draft.suffix == ".parquet":
-                rows.write_parquet(str(draft))
-            elif draft.suffix == ".csv":
-                _for_spreadsheets(rows).write_csv(str(draft), header=True)
-            else:
-                con.register("sqlmine_rows", _for_json(rows))
-                con.execute("COPY sqlmine_rows TO $path (FORMAT json, ARRAY true)", {"path": str(draft)})
-            draft.replace(path)
-    except OSError as error:
-        raise Error(f"--out: cannot write {str(path)!r}: {error.strerror}.") from error
-
-
-def write_table(con: Connection, result: Result, name: str, replace: bool) -> None:
-    create = sql("CREATE TABLE $table AS SELECT * FROM sqlmine_rows", table=table_named(name))
-    create.set("replace", replace)
-    with as_refusals():
-        con.register("sqlmine_rows", result.relation())
-        con.execute(text_of(create))
+def _write_file(con: Connection, rows: duckdb.DuckDBPyRelation, path: str, replace: bool) -> None:
+    with drafted(path, replace) as draft, as_refusals():
+        if draft.suffix == ".parquet":
+            rows.write_parquet(str(draft))
+        elif draft.suffix == ".csv":
+            _for_spreadsheets(rows).write_csv(str(draft), header=True)
+        else:
+            con.register("sqlmine_rows", _for_json(rows))
+            con.execute("COPY sqlmine_rows TO $path (FORMAT json, ARRAY true)", {"path": str(draft)})
 
 
 def _for_spreadsheets(relation: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    template = r"""CASE WHEN regexp_matches($value, '^[-=+@\t\r]') AND TRY_CAST($value AS DOUBLE) IS NULL
-                   THEN '''' || $value ELSE $value END"""
-    return _rewritten(relation, Kind.TEXT, template)
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe, in the header too."""
+    template = """CASE WHEN regexp_matches($value, $formula) AND TRY_CAST($value AS DOUBLE) IS NULL
+                  THEN chr(39) || $value ELSE $value END"""
+    return _rewritten(
+        relation,
+        (Kind.TEXT, Kind.CATEGORY),
+        lambda value: sql(template, value=cast(value, "VARCHAR"), formula=_FORMULA),
+        lambda name: "'" * bool(re.match(_FORMULA, name)) + name,
+    )
 
 
 def _for_json(relation: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:
     """JSON has no infinity or NaN."""
-    return _rewritten(relation, Kind.FLOAT, "CASE WHEN isfinite($value) THEN $value END")
+    return _rewritten(
+        relation, (Kind.FLOAT,), lambda value: sql("CASE WHEN isfinite($value) THEN $value END", value=value)
+    )
 
 
-def _rewritten(relation: duckdb.DuckDBPyRelation, kind: Kind, template: str) -> duckdb.DuckDBPyRelation:
+def _rewritten(
+    relation: duckdb.DuckDBPyRelation,
+    kinds: Sequence[Kind],
+    rewrite: Callable[[Tree], Tree],
+    rename: Callable[[str], str] = str,
+) -> duckdb.DuckDBPyRelation:
     columns = []
     for position, (name, type_name) in enumerate(columns_of(relation), 1):
         value = exp.PositionalColumn(this=exp.convert(position))
-        columns.append(named(sql(template, value=value) if kind_of(type_name) is kind else value, name))
+        columns.append(named(rewrite(value) if kind_of(type_name) in kinds else value, rename(name)))
     return relation.project(", ".join(map(text_of, columns)))

@@ -5,11 +5,11 @@ from contextlib import suppress
 
 import duckdb
 
-from sqlmine.cli.output import print_csv, print_notes
-from sqlmine.engines.duck import Connection, as_refusals, read_all
+from sqlmine.cli.output import print_notes, print_rows
+from sqlmine.engines.duck import Connection, as_refusals
 from sqlmine.extension.registration import take_notes
-from sqlmine.results.display import as_text, printable
-from sqlmine.support.errors import Error, counted
+from sqlmine.results.display import printable
+from sqlmine.support.errors import Error
 from sqlmine.support.interrupts import on_ctrl_c
 
 SHOWN_ROWS = 40
@@ -23,17 +23,8 @@ def run_script(con: Connection, script: str) -> None:
         for statement in con.extract_statements(script):
             relation = con.sql(statement.query)
             if relation is not None and statement.type not in _SILENT:
-                _print_rows(relation)
+                print_rows(relation, SHOWN_ROWS)
             print_notes(take_notes(con))
-
-
-def _print_rows(relation: duckdb.DuckDBPyRelation) -> None:
-    if not sys.stdout.isatty():
-        print_csv(relation)
-        return
-    rows = read_all(relation)
-    shown = f"; the first {SHOWN_ROWS}" if rows.num_rows > SHOWN_ROWS else ""
-    print(as_text(rows.slice(0, SHOWN_ROWS), counted(rows.num_rows, "row") + shown, []))
 
 
 def run_prompt(con: Connection) -> None:

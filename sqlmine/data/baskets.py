@@ -60,7 +60,7 @@ def long_dataset(
         numbered = replace(_number_keys(engine, lines, keys, key_names, weight), size=keyed)
     if keyed == total and low_item is not None and high_item - low_item < min(total + 1024, MAX_ITEM_RANGE):
         numbered = replace(numbered, item_range=(origin(low_item), high_item))
-    transactions = partial(_long_transactions, keys, item)
+    transactions = partial(long_transactions, keys, item)
     return item_dataset(
         engine, "long", numbered, item_type, label is not None, threshold, transactions, notes
     )
@@ -151,7 +151,8 @@ def _number_keys(
     )
 
 
-def _long_transactions(keys: list[Column], item: Column, table: Tree) -> Tree:
+def long_transactions(keys: list[Column], item: Column, table: Tree) -> Tree:
+    """A query for each basket's key, and its sorted list `items`."""
     key_columns = [column(key.name) for key in keys]
     lists = column(item.name) if kind_of(item.type) is Kind.LIST else sql("[$item]", item=column(item.name))
     return sql(

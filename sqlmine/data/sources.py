@@ -143,10 +143,10 @@ class Source:
         return con.from_df(data) if _is_pandas(data) else con.from_arrow(data)
 
 
-def connection_for(source: object, con: object) -> Connection:
-    """The connection to mine on: the one given, or a relation's own, or DuckDB's default one."""
+def connection_for(source: object, con: object, usual: Connection | None = None) -> Connection:
+    """The connection to work on: the one given, or a relation's own, or the usual one, or DuckDB's default one."""
     if con is None:
-        return _connection_of(source) or duckdb.default_connection()
+        return _connection_of(source) or usual or duckdb.default_connection()
     if not isinstance(con, Connection):
         raise Error(f"con must be a DuckDB connection, not a {type(con).__name__}.")
     return con

@@ -4,16 +4,18 @@ import secrets
 import threading
 import time
 import weakref
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import duckdb
 import pyarrow as pa
 from sqlglot import exp
 
-from sqlmine.engines.trees import Tree, quoted, text_of
+from sqlmine.engines.dialects import DUCKDB
+from sqlmine.engines.trees import Tree, cast, column, literal, named, quoted, sql, text_of
 from sqlmine.support.errors import Error
 from sqlmine.support.interrupts import on_ctrl_c
 from sqlmine.support.progress import Progress
@@ -45,6 +47,8 @@ class Column(NamedTuple):
 
 class Engine:
     """The one place where queries run. Get one from `open_engine`."""
+
+    dialect = DUCKDB
 
     def __init__(self, con: Connection, progress: Progress, cleanup: ExitStack) -> None:
         self.con = con
@@ -117,6 +121,57 @@ class Engine:
         finally:
             self._unregister(table.name)
 
+    def kind_of_table(self, table: exp.Table) -> str | None:
+        """What a name stands for: a stored "table", some "other" thing, or nothing."""
+        found = self._catalogued(table)
+        return None if found is None else "table" if found[0] else "other"
+
+    def check_writable(self, table: exp.Table) -> None:
+        """A CREATE that fails would abort the user's transaction."""
+        query = sql(
+            """SELECT readonly FROM duckdb_schemas() JOIN duckdb_databases() USING (database_name)
+               WHERE $is_named AND ($schema <> '' OR database_name = current_database())""",
+            is_named=_is_in_schema_of(table),
+            schema=table.db,
+        )
+        found = self.rows("looking for the schema", query)
+        if not found or found[0][0]:
+            raise Error(
+                f"Cannot create {text_of(table)}: "
+                + ("the database is read-only." if found else "there is no such schema.")
+            )
+
+    def comment_on(self, table: exp.Table) -> str | None:
+        found = self._catalogued(table)
+        return found[1] if found else None
+
+    def save(
+        self, table: exp.Table, rows: pa.Table, types: Mapping[str, str], comment: str, replace: bool
+    ) -> None:
+        """Make a lasting table, with these types for some columns. It is part of the call's transaction."""
+        columns = [
+            named(cast(column(name), types[name]), name) if name in types else column(name)
+            for name in rows.column_names
+        ]
+        query = sql("SELECT $columns FROM $rows", columns=columns, rows=self.share("rows", rows))
+        create = exp.Create(this=table.copy(), kind="TABLE", expression=query, replace=replace)
+        remark = exp.Comment(this=table.copy(), kind="TABLE", expression=literal(comment))
+        for statement in (create, remark):
+            self.rows("saving the table", statement)
+
+    def _catalogued(self, table: exp.Table) -> tuple[bool, str | None] | None:
+        query = sql(
+            """SELECT is_table AND NOT temporary, comment FROM (
+                   SELECT true AS is_table, temporary, database_name, schema_name, table_name, comment FROM duckdb_tables()
+                   UNION ALL SELECT false, temporary, database_name, schema_name, view_name, comment FROM duckdb_views())
+               WHERE lower(table_name) = lower($name) AND $is_named ORDER BY temporary DESC LIMIT 1""",
+            name=table.name,
+            is_named=_is_in_schema_of(table),
+        )
+        return next(
+            ((is_table, comment) for is_table, comment in self.rows("looking for the table", query)), None
+        )
+
     def cancel(self) -> bool:
         """Stop the call. Returns whether it will stop by itself, at the end of the running query.
 
@@ -188,7 +243,7 @@ def open_engine(con: Connection, *, reads_file: bool = False) -> Iterator[Engine
             engine = Engine(cleanup.enter_context(con.cursor()), progress, cleanup)
             prepare_cursor(engine.con, con.execute("SELECT current_setting('TimeZone')").fetchall()[0][0])
         if not engine.in_user_transaction:
-            cleanup.callback(_end_transaction, engine.con)
+            cleanup.push(partial(_end_transaction, engine.con))
             engine.con.begin()
         with on_ctrl_c(engine.cancel):
             yield engine
@@ -221,6 +276,16 @@ def read_all(relation: duckdb.DuckDBPyRelation) -> pa.Table:
         return pa.Table.from_batches(list(reader), reader.schema)
 
 
+def first_rows(relation: duckdb.DuckDBPyRelation, most: int) -> tuple[pa.Table, int]:
+    """Some of a relation's rows, and how many it has. The others are not kept."""
+    kept, size = [], 0
+    with _streaming(relation) as reader:
+        for batch in reader:
+            kept += [batch.slice(0, most - size)] if size < most else []
+            size += len(batch)
+        return pa.Table.from_batches(kept, reader.schema), size
+
+
 @contextmanager
 def _streaming(relation: duckdb.DuckDBPyRelation) -> Iterator[pa.RecordBatchReader]:
     try:
@@ -250,10 +315,19 @@ def brief(error: Exception) -> str:
     return " ".join(message.split())
 
 
-def _end_transaction(con: Connection) -> None:
-    try:
+def _is_in_schema_of(table: exp.Table) -> Tree:
+    """A test of `database_name` and `schema_name`. A name of two parts may start with either."""
+    template = """CASE WHEN $schema = '' THEN in_search_path(database_name, schema_name)
+                       WHEN $catalog <> '' THEN lower(database_name) = $catalog AND lower(schema_name) = $schema
+                       ELSE lower(schema_name) = $schema AND database_name IN ('temp', current_database())
+                            OR lower(database_name) = $schema AND schema_name = 'main' END"""
+    return sql(template, schema=table.db.lower(), catalog=table.catalog.lower())
+
+
+def _end_transaction(con: Connection, failure: type[BaseException] | None, *_: object) -> None:
+    if failure is None:
         con.commit()
-    except duckdb.Error:
+    else:
         with suppress(duckdb.Error):
             con.rollback()
 

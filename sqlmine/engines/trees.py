@@ -1,5 +1,7 @@
 """Builds queries as sqlglot trees, so that no name or value enters by string formatting."""
 
+import re
+import typing
 from collections.abc import Sequence
 from functools import cache
 
@@ -18,6 +20,8 @@ def sql(template: str, /, **parts: Part | Sequence[Part]) -> Tree:
     """
     places: list[Tree] = []
     tree = _clone(_parsed(template), places)
+    if isinstance(tree, exp.Placeholder):
+        return _node(typing.cast(Part, parts[tree.name]))
     for place in places:
         part = parts[place.name]
         if isinstance(part, Sequence) and not isinstance(part, str):
@@ -49,6 +53,20 @@ def cast(value: Part, type_name: str) -> Tree:
 def try_cast(value: Part, type_name: str) -> Tree:
     """The same cast, giving NULL where it fails."""
     return exp.TryCast(this=_node(value), to=_data_type(type_name))
+
+
+def typed(text: str, type_name: str) -> Tree:
+    """A value, as the engine writes it, as a constant that any dialect can spell. It is NULL if it does not fit."""
+    if type_name == "VARCHAR" or type_name.startswith("ENUM"):
+        return literal(text)
+    if type_name == "BOOLEAN" and text.lower() in ("true", "false"):
+        return exp.convert(text.lower() == "true")
+    is_whole = re.fullmatch(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?", type_name) and re.fullmatch(r"-?\d+", text)
+    return (
+        exp.Literal.number(text)
+        if is_whole
+        else exp.TryCast(this=literal(text), to=exp.DataType.build(type_name, "duckdb", udt=True))
+    )
 
 
 def double(number: float) -> Tree:

@@ -5,32 +5,39 @@ import json
 import threading
 import weakref
 from contextlib import suppress
-from typing import Any
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 
+from sqlmine.applying.patterns import Patterns
+from sqlmine.applying.uses import Use, bind, evaluated
 from sqlmine.data.files import baskets_query, check_separator
-from sqlmine.data.outcomes import reads_session
-from sqlmine.data.sources import text_query
-from sqlmine.engines.duck import Connection, as_refusals, prepare_cursor
+from sqlmine.data.sources import open_source, text_query
+from sqlmine.engines.duck import Connection, as_refusals, open_engine, prepare_cursor
 from sqlmine.engines.trees import cast, column, named, sql, text_of
+from sqlmine.extension.batches import BatchFunction, batch_function
 from sqlmine.extension.packing import packed
-from sqlmine.extension.statement import fingerprint, statement
+from sqlmine.extension.request import Request
+from sqlmine.extension.statement import Helpers, fingerprint, verb_statement
+from sqlmine.extension.use_statement import NUMBERED_FIGURES, use_statement
+from sqlmine.jobs.columns import arrow_columns
+from sqlmine.jobs.job import shape_options
 from sqlmine.support.errors import Error
 from sqlmine.support.interrupts import on_ctrl_c, relay_ctrl_c
-from sqlmine.verbs import VERBS
-from sqlmine.verbs.job import shape_options
 
 ROWS_PER_INSERT = 1 << 19
 
 
 class _Call:
-    """One execution of a `mine_...` macro."""
+    """One execution of a macro."""
 
     def __init__(self, cursor: Connection, call: str, query_id: int) -> None:
         self.cursor, self.query_id = cursor, query_id
-        self.verb, self.source, self.options = _parsed(call)
+        self.request = Request.of(call)
+        self.source, self.options = self.request.source, self.request.options
+        self.patterns: Patterns | None = None
+        self._apply: BatchFunction | None = None
         self._waiting: list[pa.Array] = []
         self._lock = threading.Lock()
 
@@ -61,6 +68,23 @@ class _Call:
             if len(self._waiting) * len(rows) >= ROWS_PER_INSERT:
                 self.flush()
 
+    def apply(self, rows: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+        """The predictions or matches of a batch of rows."""
+        batch, use = pa.Table.from_struct_array(rows), self.request.operation
+        with self._lock:
+            assert self.patterns is not None and isinstance(use, Use)
+            self._apply = self._apply or batch_function(self.cursor, use, self.patterns, self.options, batch)
+        return self._apply(batch)
+
+    def evaluate(self, patterns: Patterns) -> pa.Table:
+        with open_engine(self.cursor) as engine:
+            source = open_source(engine, self.source, shape_options(self.options).code_columns())
+            figures = evaluated(engine, bind(source, patterns, self.options), self.options)
+        columns = arrow_columns(
+            figures | {"sqlmine_number": np.arange(len(patterns))}, NUMBERED_FIGURES, len(patterns)
+        )
+        return pa.Table.from_arrays(list(columns.values()), list(columns))
+
     def flush(self) -> None:
         if self._waiting:
             rows = pa.Table.from_struct_array(pa.chunked_array(self._waiting))
@@ -87,8 +111,11 @@ class Calls:
         """The query for a call, once its options have been checked."""
         # Binding is the one part of a statement that is sure to be on the caller's thread.
         relay_ctrl_c()
+        request, helpers = Request.of(call), Helpers(self.suffix)
         with self._cursor() as cursor:
-            return text_of(statement(cursor, *_parsed(call), call, self.suffix))
+            if isinstance(request.operation, Use):
+                return text_of(use_statement(cursor, request, helpers))
+            return text_of(verb_statement(cursor, request, request.operation, helpers))
 
     def start(self, call: str, expected: str | None, query_id: int, zone: str) -> int:
         """Begin a call. Its ticket is negative if the statement has to send its rows."""
@@ -111,14 +138,34 @@ class Calls:
             self._running[tickets[0].as_py()].receive(rows)
         return tickets
 
+    def take_patterns(self, tickets: pa.ChunkedArray, lists: pa.ChunkedArray) -> pa.ChunkedArray:
+        """Take the statement's table of patterns, as one list."""
+        running = self._running[tickets[0].as_py()]
+        running.patterns = Patterns.of(pa.Table.from_struct_array(lists.combine_chunks().flatten()))
+        assert isinstance(running.request.operation, Use)
+        running.request.operation.check_fits(running.patterns)
+        return tickets
+
+    def predictions(self, tickets: pa.ChunkedArray, rows: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+        with as_refusals():
+            return self._running[tickets[0].as_py()].apply(rows)
+
+    def matches(self, tickets: pa.ChunkedArray, rows: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+        """The same, with another SQL type."""
+        return self.predictions(tickets, rows)
+
     def finish(self, tickets: pa.ChunkedArray, sent: pa.ChunkedArray) -> pa.Array:
-        """Mine, and return the packed result."""
+        """Mine or evaluate, and return the packed result."""
         running = self._running.pop(tickets[0].as_py())
         with running.cursor as cursor, as_refusals(), on_ctrl_c(cursor.interrupt):
             running.flush()
-            result = running.verb.run(running.source, cursor, running.options)
+            verb = running.request.operation
+            if isinstance(verb, Use):
+                assert running.patterns is not None
+                return packed(cursor, running.evaluate(running.patterns), NUMBERED_FIGURES)
+            result = verb.run(running.source, cursor, running.options)
             self.notes = result.info.notes
-            return packed(cursor, result.arrow(), running.verb.schema(running.options))
+            return packed(cursor, result.arrow(), verb.schema(running.options))
 
     def last_notes(self) -> list[str]:
         return self.notes
@@ -134,16 +181,3 @@ class Calls:
                 "The connection that registered these functions is closed. Call sqlmine.register again."
             )
         return con.cursor()
-
-
-def _parsed(call: str) -> tuple[Any, str, dict[str, Any]]:
-    given = json.loads(call)
-    verb, source = VERBS[given["verb"]], given["source"]
-    if not isinstance(source, str):
-        raise Error(f"source must be the name of a table, a query or a file's path, as text, not {source!r}.")
-    options = verb.checked(given["options"])
-    for text in filter(reads_session, shape_options(options).outcomes):
-        raise Error(
-            f"{text!r} reads another table or a variable. In SQL, make it a column of the source, as in a CTE."
-        )
-    return verb, source, options

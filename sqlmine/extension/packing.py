@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from sqlmine.engines.duck import Connection, read_all
 from sqlmine.engines.trees import Tree, cast, column, named, sql, text_of
-from sqlmine.results.columns import ARROW_TYPES, ColumnType, Schema
+from sqlmine.jobs.columns import ARROW_TYPES, ColumnType, Schema
 from sqlmine.support.arrays import large_lists
 
 # A whole column becomes one array, which may pass 2 GB.

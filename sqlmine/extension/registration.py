@@ -1,21 +1,22 @@
 """Adds the SQL functions to a connection."""
 
-import inspect
 import secrets
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import duckdb
 from sqlglot import exp
 
+from sqlmine.applying.uses import USES
 from sqlmine.data.sources import connection_for
 from sqlmine.engines.duck import Connection, as_refusals
 from sqlmine.engines.trees import Tree, column, sql, text_of
+from sqlmine.extension.batches import PREDICTION_TYPE
 from sqlmine.extension.calls import Calls
 from sqlmine.extension.packing import PACKED_TYPE
+from sqlmine.jobs.parameters import REQUIRED, Operation
 from sqlmine.verbs import VERBS
-from sqlmine.verbs.verb import Verb
 
 _registered: weakref.WeakKeyDictionary[Connection, Calls] = weakref.WeakKeyDictionary()
 
@@ -42,6 +43,9 @@ def register(con: Connection | None = None) -> Connection:
         add(calls.start, ["VARCHAR", "VARCHAR", "UBIGINT", "VARCHAR"], "BIGINT", **runs)
         add(calls.receive, None, "BIGINT", type="arrow", **runs)
         add(calls.finish, ["BIGINT", "BIGINT"], PACKED_TYPE, type="arrow", **runs)
+        add(calls.take_patterns, None, "BIGINT", type="arrow", **runs)
+        add(calls.predictions, None, PREDICTION_TYPE, type="arrow", null_handling="special")
+        add(calls.matches, None, "BIGINT[]", type="arrow", null_handling="special")
         notes = add(calls.last_notes, [], "VARCHAR[]", side_effects=True)
         _create_macro(con, "sqlmine_notes", [], sql("SELECT unnest($notes) AS note", notes=notes))
         baskets = add(calls.baskets, ["VARCHAR", "VARCHAR"], "VARCHAR")
@@ -50,7 +54,9 @@ def register(con: Connection | None = None) -> Connection:
         )
         plan = add(calls.plan, ["VARCHAR"], "VARCHAR")
         for verb in VERBS.values():
-            _create_verb_macro(con, verb, plan)
+            _create_operation_macro(con, f"mine_{verb.name}", verb, ["source"], plan)
+        for use in USES.values():
+            _create_operation_macro(con, use.sql_name, use, ["patterns", "source"], plan)
         _registered[con] = calls
     return con
 
@@ -71,18 +77,21 @@ def _has_functions(con: Connection) -> bool:
     return True
 
 
-def _create_verb_macro(con: Connection, verb: Verb, plan: Tree) -> None:
+def _create_operation_macro(
+    con: Connection, name: str, operation: Operation, tables: list[str], plan: Tree
+) -> None:
+    def struct(names: Iterable[str], *more: Tree) -> Tree:
+        return exp.Struct(expressions=[*(_default(each, column(each)) for each in names), *more])
+
     defaults = [
-        _default(name, None if each.default is inspect.Parameter.empty else each.default)
-        for name, each in verb.parameters.items()
+        _default(each.name, None if each.default is REQUIRED else each.default)
+        for each in operation.parameters.values()
     ]
-    options = exp.Struct(expressions=[_default(name, column(name)) for name in verb.parameters])
-    call = sql(
-        "CAST(to_json({'verb': $verb, 'source': source, 'options': $options}) AS VARCHAR)",
-        verb=verb.name,
-        options=options,
+    arguments = struct(
+        tables, _default("operation", operation.name), _default("options", struct(operation.parameters))
     )
-    _create_macro(con, f"mine_{verb.name}", [column("source"), *defaults], _query(plan, call))
+    call = sql("CAST(to_json($arguments) AS VARCHAR)", arguments=arguments)
+    _create_macro(con, name, [*map(column, tables), *defaults], _query(plan, call))
 
 
 def _default(name: str, value: Any) -> Tree:

@@ -5,6 +5,8 @@ uncommitted row. So the statement takes a fingerprint of the rows that it sees. 
 same one, the mining happens in place through that cursor. If not, the statement sends its rows over.
 """
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from sqlglot import exp
@@ -14,7 +16,8 @@ from sqlmine.data.sources import is_file, open_source, text_query
 from sqlmine.engines.duck import Connection, as_refusals, open_engine
 from sqlmine.engines.trees import Tree, cast, column, named, sql
 from sqlmine.extension.packing import unpacked
-from sqlmine.verbs.job import shape_options
+from sqlmine.extension.request import Request
+from sqlmine.jobs.job import shape_options
 from sqlmine.verbs.verb import Verb
 
 # COLUMNS fails when it matches nothing, which would hide our own message about a misspelt name.
@@ -48,36 +51,61 @@ def fingerprint(source: Tree, options: dict[str, Any]) -> Tree:
     )
 
 
-def statement(
-    cursor: Connection, verb: Verb, source: str, options: dict[str, Any], call: str, suffix: str
-) -> Tree:
-    """The query for one call. `call` is its JSON, and `suffix` ends the names of the Python functions."""
+@dataclass(frozen=True)
+class Helpers:
+    """Calls of one connection's Python functions."""
 
-    def function(name: str, *arguments: Tree | str | None) -> Tree:
+    suffix: str
+
+    def call(self, name: str, *arguments: Tree | str | None) -> Tree:
         return exp.Anonymous(
-            this=f"sqlmine_{name}_{suffix}", expressions=[sql("($x)", x=x) for x in arguments]
+            this=f"sqlmine_{name}_{self.suffix}", expressions=[sql("($x)", x=x) for x in arguments]
         )
 
-    session = sql("current_query_id()"), sql("current_setting('TimeZone')")
-    if is_file(source):
-        finished = function("finish", function("start", call, None, *session), None)
-        result = sql("SELECT $finished AS packed", finished=finished)
-        return unpacked(result, verb.schema(options), _file_items(cursor, source, options))
+    def start(self, request: Request, fingerprint: Tree | None) -> Tree:
+        return self.call(
+            "start", request.text, fingerprint, sql("current_query_id()"), sql("current_setting('TimeZone')")
+        )
+
+
+def verb_statement(cursor: Connection, request: Request, verb: Verb, helpers: Helpers) -> Tree:
+    """The query for one call of a verb."""
+    source, options = request.source, request.options
+    result = finished(cursor, request, helpers)
+    like = (
+        _file_items(cursor, source, options)
+        if is_file(source)
+        else _items_like(text_query(cursor, source), options["item"])
+    )
+    return unpacked(result, verb.schema(options), like)
+
+
+def finished(
+    cursor: Connection,
+    request: Request,
+    helpers: Helpers,
+    prepared: Callable[[Tree], Tree] = lambda ticket: ticket,
+) -> Tree:
+    """A query for the `packed` result of a call that reads its whole source."""
+    if is_file(request.source):
+        return sql(
+            "SELECT $finished AS packed",
+            finished=helpers.call("finish", prepared(helpers.start(request, None)), None),
+        )
     with as_refusals():
-        rows = text_query(cursor, source)
+        rows = text_query(cursor, request.source)
     ticket = sql("(SELECT ticket FROM sqlmine_started)")
-    result = sql(
+    return sql(
         """WITH sqlmine_started AS MATERIALIZED (SELECT $started AS ticket FROM $fingerprint)
            SELECT $finished AS packed FROM (
                SELECT count($received) AS sent FROM (
                    SELECT * FROM $rows LIMIT (SELECT CASE WHEN ticket > 0 THEN 0 END FROM sqlmine_started)))""",
-        started=function("start", call, column("fingerprint"), *session),
-        fingerprint=fingerprint(rows, options),
-        received=function("receive", ticket, column("sqlmine_row")),
-        finished=function("finish", ticket, column("sent")),
-        rows=rows_needed(rows, options),
+        started=prepared(helpers.start(request, column("fingerprint"))),
+        fingerprint=fingerprint(rows, request.options),
+        received=helpers.call("receive", ticket, column("sqlmine_row")),
+        finished=helpers.call("finish", ticket, column("sent")),
+        rows=rows_needed(rows, request.options),
     )
-    return unpacked(result, verb.schema(options), _items_like(rows, options["item"]))
 
 
 def _items_like(source: Tree, item: str | None) -> Tree:

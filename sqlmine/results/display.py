@@ -55,7 +55,7 @@ def as_text(rows: pa.Table, heading: str, notes: Sequence[str], optional: Sequen
     def needed(position: int) -> int:
         widest = max(map(len, cells[position]), default=0)
         return 2 + max(
-            len(names[position]), widest if _is_number(rows[position]) else min(widest, _NARROWEST_TEXT)
+            len(names[position]), widest if is_number(rows[position]) else min(widest, _NARROWEST_TEXT)
         )
 
     for name in optional:
@@ -73,7 +73,7 @@ def as_text(rows: pa.Table, heading: str, notes: Sequence[str], optional: Sequen
 def as_html(rows: pa.Table, heading: str, notes: Sequence[str]) -> str:
     """The same for a notebook."""
     head = "".join(f"<th>{html.escape(name)}</th>" for name in rows.column_names)
-    sides = ["right" if _is_number(column) else "left" for column in rows.columns]
+    sides = ["right" if is_number(column) else "left" for column in rows.columns]
     body = "".join(
         "<tr>"
         + "".join(
@@ -98,15 +98,17 @@ def _table(rows: pa.Table, cells: dict[int, list[str]]) -> "Table":
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for position in cells:
-        is_number = _is_number(rows[position])
+        is_numeric = is_number(rows[position])
         header = Text(printable(rows.column_names[position]))
-        table.add_column(header, justify="right" if is_number else "left", no_wrap=is_number, overflow="fold")
+        table.add_column(
+            header, justify="right" if is_numeric else "left", no_wrap=is_numeric, overflow="fold"
+        )
     for row in zip(*cells.values(), strict=True):
         table.add_row(*map(Text, row))
     return table
 
 
-def _is_number(column: pa.ChunkedArray) -> bool:
+def is_number(column: pa.ChunkedArray) -> bool:
     return any(test(column.type) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal))
 
 

@@ -1,86 +1,34 @@
 """The result of a verb."""
 
-import html
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from textwrap import shorten
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Unpack
 
 import duckdb
 import numpy as np
 import pyarrow as pa
 
-from sqlmine.data.kinds import Kind, kind_of
-from sqlmine.engines.duck import Connection, Query, as_refusals
-from sqlmine.engines.trees import cast, column, named, sql, text_of
-from sqlmine.results.columns import ColumnType, Schema
-from sqlmine.results.display import SHOWN_ROWS, as_html, as_text, printable
-from sqlmine.results.outline import indented, tree_of
-from sqlmine.support.arrays import to_arrow, to_numpy
-from sqlmine.support.errors import Error, counted
+from sqlmine.applying.patterns import Patterns
+from sqlmine.applying.uses import USES, Evaluating, Matching, Predicting
+from sqlmine.data.sources import connection_for
+from sqlmine.engines.duck import Connection, as_refusals, brief, read_all
+from sqlmine.engines.lazy import typed_relation
+from sqlmine.engines.trees import sql, text_of
+from sqlmine.results import saving
+from sqlmine.results.display import SHOWN_ROWS
+from sqlmine.results.frames import mlxtend_frame
+from sqlmine.results.functions import create_function, expression_of
+from sqlmine.results.info import Info
+from sqlmine.results.summary import html_summary, text_summary
+from sqlmine.support.arrays import to_arrow
+from sqlmine.support.errors import Error
+from sqlmine.support.extras import imported
+from sqlmine.support.files import FilePath
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# The columns that a narrow terminal does without, the least useful first.
-_OPTIONAL = [
-    *(
-        "probabilities",
-        "overall_mean",
-        "pessimistic_confidence",
-        "consequent_count",
-        "antecedent_count",
-        "conviction",
-        "alpha",
-        "p_value",
-        "counts",
-        "fpr",
-        "tpr",
-    ),
-    *(
-        "on_hull",
-        "std",
-        "positives",
-        "leverage",
-        "support",
-        "chi2",
-        "p_adjusted",
-        "reference_support",
-        "rank",
-    ),
-]
-
-
-@dataclass(frozen=True)
-class Info:
-    """How a result was found."""
-
-    verb: str
-    n: int
-    """The number of transactions."""
-    shape: str
-    counting: str
-    """The spelling that counted: "sql" or "kernel"."""
-    options: dict[str, Any]
-    notes: list[str]
-    queries: list[Query]
-    seconds: float
-    details: dict[str, Any] = field(default_factory=dict)
-    """What is particular to the verb, such as the levels of `contrasts`."""
-
-    def __repr__(self) -> str:
-        options = ", ".join(f"{name}={value!r}" for name, value in self.options.items() if value is not None)
-        lines = [
-            f"{self.verb}: N = {self.n:,}, shape {self.shape}, counted by {self.counting} in {self.seconds:.3f} s",
-            f"Options: {options}",
-            *(f"Note: {note}" for note in self.notes),
-            *(
-                f"{name}: {shorten(str(value), 500, placeholder=' ...')}"
-                for name, value in self.details.items()
-            ),
-            *(f"{query.seconds:7.3f} s  {query.step}: {query.sql}" for query in self.queries),
-        ]
-        return "\n".join(map(printable, lines))
+Relation = duckdb.DuckDBPyRelation
 
 
 class Result:
@@ -88,48 +36,89 @@ class Result:
 
     def __init__(
         self,
-        rows: pa.Table,
+        patterns: Patterns,
         info: Info,
-        schema: Schema,
-        item_type: str,
         con: Connection,
-        transactions: Callable[[], duckdb.DuckDBPyRelation],
+        transactions: Callable[[], Relation] | None = None,
     ) -> None:
         self.info = info
-        self._rows, self._schema, self._item_type = rows, schema, item_type
-        self._con, self._transactions = con, transactions
+        self._patterns, self._con, self._transactions = patterns, con, transactions
 
     def __len__(self) -> int:
-        return int(self._rows.num_rows)
+        return len(self._patterns)
 
     def arrow(self) -> pa.Table:
         """The rows as an Arrow table."""
-        return self._rows
+        return self._patterns.rows
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return self._rows.__arrow_c_stream__(requested_schema)
+        return self.arrow().__arrow_c_stream__(requested_schema)
 
     def df(self) -> "pd.DataFrame":
         """The rows as a pandas data frame."""
-        return self._rows.to_pandas(maps_as_pydicts="strict")
+        return self.arrow().to_pandas(maps_as_pydicts="strict")
 
-    def relation(self) -> duckdb.DuckDBPyRelation:
+    def pl(self) -> Any:
+        """The rows as a Polars data frame."""
+        return imported("polars", "polars", "pl").from_arrow(self.arrow())
+
+    def to_mlxtend(self) -> "pd.DataFrame":
+        """Itemsets or rules as a pandas data frame with mlxtend's columns, and frozen sets of items."""
+        return mlxtend_frame(self._patterns)
+
+    def relation(self) -> Relation:
         """The rows as a DuckDB relation, on the connection that was mined."""
+        return typed_relation(self._con, self.arrow(), self._patterns.item_types)
+
+    def transactions(self) -> Relation:
+        """The baskets as mined: the key, and the sorted list `items`. This reads the source again."""
+        if self._transactions is None:
+            raise Error("transactions: a loaded result does not keep its source. `match` applies it to one.")
         with as_refusals():
-            relation = self._con.from_arrow(self._rows)
-            if kind_of(self._item_type) in (Kind.TEXT, Kind.FLOAT) or self._item_type in (
-                "INTEGER",
-                "BIGINT",
-            ):
-                return relation
-            # Arrow has no UUID, ENUM or HUGEINT.
-            columns = [
-                named(cast(column(name), f"{self._item_type}[]"), name)
-                if kind is ColumnType.ITEMS
-                else column(name)
-                for name, kind in self._schema.items()
-            ]
-            return relation.project(", ".join(map(text_of, columns)))
+            return self._transactions()
+
+    def filter(self, condition: str) -> "Result":
+        """The rows for which a SQL expression holds, as a result. They keep their ranks."""
+        if not isinstance(condition, str):
+            raise Error(f"filter takes a SQL expression, such as 'lift > 2', not {condition!r}.")
+        numbered = self.arrow().append_column("sqlmine_number", to_arrow(np.arange(len(self))))
+        with as_refusals(self._con):
+            try:
+                kept = typed_relation(self._con, numbered, self._patterns.item_types).filter(condition)
+            except duckdb.Error as error:
+                raise Error(f"filter: {brief(error)}") from error
+            rows = self.arrow().take(read_all(kept.project("sqlmine_number").order("1"))[0])
+        info = replace(self.info, notes=[*self.info.notes, f"Filtered by {condition}."])
+        return Result(replace(self._patterns, rows=rows), info, self._con, self._transactions)
+
+    def evaluate(self, source: object, **options: Unpack[Evaluating]) -> Relation:
+        """The same patterns and columns, with the figures of other rows. Those that depend on the search are NULL."""
+        return self._use("evaluate", source, dict(options))
+
+    def match(self, source: object, **options: Unpack[Matching]) -> Relation:
+        """A row for each transaction and each pattern that covers it."""
+        return self._use("match", source, dict(options))
+
+    def recommend(self, source: object, n: int = 5, **options: Unpack[Matching]) -> Relation:
+        """For each basket, the `n` items that it lacks with the highest confidence, and then lift."""
+        return self._use("recommend", source, {**options, "n": n})
+
+    def predict(self, source: object, **options: Unpack[Predicting]) -> Relation:
+        """The rows, with `prediction` and `score`: the probability of the class of interest."""
+        return self._use("predict", source, dict(options))
+
+    def as_sql(
+        self, dialect: str = "duckdb", *, score: bool = False, value: object = None, source: object = None
+    ) -> str:
+        """The prediction, or the score, as one expression. It fits the mined columns, or else those of `source`."""
+        return expression_of(self._con, self._patterns, dialect, source, score, value)
+
+    def to_function(self, name: str, n: int = 5, *, source: object = None) -> None:
+        """Make a temporary SQL function of a row, or of a list of items.
+
+        Rules give `n` recommended items, a tree or class rules the class, and others the ranks that cover the row.
+        """
+        create_function(self._con, self._patterns, name, source, n)
 
     def to_view(self, name: str) -> None:
         """Make the rows a temporary view of the connection. It replaces a temporary view of that name."""
@@ -148,48 +137,46 @@ class Result:
                 )
             self._con.register(name, self.relation())
 
-    def transactions(self) -> duckdb.DuckDBPyRelation:
-        """The baskets as mined: the key, and the sorted list `items`. This reads the source again."""
-        with as_refusals():
-            return self._transactions()
+    def to_table(self, name: str, replace: bool = False, *, con: Any = None) -> None:
+        """Save the rows as a plain table. Its comment holds what `load` needs."""
+        saving.save_table(con or self._con, self._patterns, self.info, name, replace)
+
+    def to_parquet(self, path: FilePath, replace: bool = False) -> None:
+        """Save the rows as a Parquet file. Its metadata holds what `load` needs."""
+        saving.save_parquet(self._patterns, self.info, path, replace)
+
+    def plot(self, kind: str | None = None) -> Any:
+        """An Altair chart that suits the verb. Rules also have the kind "network", and subgroups and boxes "means"."""
+        imported("altair", "plot", "plot")
+        from sqlmine.results.plots import chart
+
+        return chart(self._patterns, self.info, kind)
+
+    def report(self, path: FilePath, replace: bool = False) -> None:
+        """Write one HTML file that works offline: what was run, the pictures, and a table of the best rows."""
+        for module in ("altair", "vl_convert"):
+            imported(module, "plot", "report")
+        from sqlmine.results.report import write_report
+
+        write_report(self._patterns, self.info, path, replace)
 
     def show(self, rows: int = SHOWN_ROWS) -> None:
-        """Print the best rows as a table."""
-        print(self._text(rows))
+        """Print the best rows as a table, or a tree as an outline."""
+        print(text_summary(self._patterns, self.info, rows))
 
     def __repr__(self) -> str:
-        return self._text(SHOWN_ROWS)
+        return text_summary(self._patterns, self.info, SHOWN_ROWS)
 
     def _repr_html_(self) -> str:
-        if self.info.verb == "tree":
-            return f'<pre class="tex2jax_ignore mathjax_ignore">{html.escape(repr(self))}</pre>'
-        return as_html(self._best(SHOWN_ROWS), self._heading(SHOWN_ROWS), self.info.notes)
+        return html_summary(self._patterns, self.info, SHOWN_ROWS)
 
-    def _text(self, rows: int) -> str:
-        if self.info.verb == "tree":
-            heading = f"tree: {len(self):,} {'leaf' if len(self) == 1 else 'leaves'} from {counted(self.info.n, 'transaction')}"
-            notes = [f"Note: {printable(note)}" for note in self.info.notes]
-            return "\n".join([heading, *indented(tree_of(self._rows), 2 * rows), *notes])
-        return as_text(self._best(rows), self._heading(rows), self.info.notes, _OPTIONAL)
+    def _use(self, name: str, source: object, options: dict[str, Any]) -> Relation:
+        con = connection_for(source, options.pop("con", None), self._con)
+        relation: Relation = USES[name].run(self._patterns, source, con, options)
+        return relation
 
-    def _heading(self, rows: int) -> str:
-        which = "best" if "rank" in self._schema else "most frequent"
-        shown = f"; the {rows} {which}" if len(self) > rows else ""
-        return (
-            f"{self.info.verb}: {counted(len(self), 'row')} from {counted(self.info.n, 'transaction')}{shown}"
-        )
 
-    def _best(self, rows: int) -> pa.Table:
-        """The first rows, with labels in place of items, and without the columns that say nothing."""
-        if "rank" in self._schema:
-            best = self._rows.slice(0, rows)
-        else:
-            best = self._rows.take(to_arrow(np.argsort(-to_numpy(self._rows["count"]), kind="stable")[:rows]))
-        shown = {}
-        for name in sorted(self._schema, key=lambda name: name != "rank"):
-            values = best[f"{name}_labels" if f"{name}_labels" in self._schema else name]
-            is_empty = len(values) and all(each in (None, []) for each in values.to_pylist())
-            repeats = name == "predicate" or (name == "itemset" and "conditions" in self._schema)
-            if not (name.endswith("_labels") or is_empty or repeats):
-                shown[name] = values
-        return pa.Table.from_arrays(list(shown.values()), list(shown))
+def load(saved: object, con: Any = None) -> Result:
+    """Open a saved result: a table's name or a Parquet file. Any other table, view or query of patterns opens too."""
+    connection = connection_for(saved, con)
+    return Result(*saving.loaded(connection, saved), connection)

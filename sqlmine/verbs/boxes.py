@@ -8,19 +8,19 @@ import numpy as np
 
 from sqlmine.counting.regions import Regions, RowIndex
 from sqlmine.data.dataset import Threshold
+from sqlmine.jobs import checks
+from sqlmine.jobs import options as o
+from sqlmine.jobs.columns import Columns, ColumnType, Schema
+from sqlmine.jobs.job import Job
+from sqlmine.jobs.spelling import without_nan
+from sqlmine.jobs.targets import label_for_mean
 from sqlmine.miners.boxes.aims import HighMean
 from sqlmine.miners.boxes.box import Slots
 from sqlmine.miners.boxes.peeling import Peeler
 from sqlmine.miners.boxes.prim import Found, Prim
 from sqlmine.miners.boxes.widening import Widener
-from sqlmine.results.columns import Columns, ColumnType, Schema
-from sqlmine.results.patterns import without_nan
 from sqlmine.support.arrays import Floats
-from sqlmine.verbs import checks
-from sqlmine.verbs import options as o
-from sqlmine.verbs.job import Job
 from sqlmine.verbs.learning import BINNING, LimitColumns, limit_schema, whole_counts
-from sqlmine.verbs.targets import label_for_mean
 from sqlmine.verbs.verb import verb
 
 
@@ -28,7 +28,7 @@ def _schema(options: dict[str, Any]) -> Schema:
     own = {"count": ColumnType.WHOLE} | dict.fromkeys(
         ["support", "mean", "lift", "overall_mean"], ColumnType.REAL
     )
-    own |= {"new_count": ColumnType.WHOLE, "new_mean": ColumnType.REAL}
+    own |= {"positives": ColumnType.WHOLE, "new_count": ColumnType.WHOLE, "new_mean": ColumnType.REAL}
     return limit_schema(own | ({} if options["holdout"] is None else {"holdout_mean": ColumnType.REAL}))
 
 
@@ -110,7 +110,10 @@ def boxes(
     final = [each.box.limits for each in found]
     wording, overall = LimitColumns(job, [*chain(*final, *points)], "start"), float(mean(total)[0])
     job.details["trajectory"] = _trajectory(found, wording.texts(points).to_pylist(), mean)
-    return wording.conditions(final) | {
+    job.details["overall_mean"] = overall
+    return {
+        **wording.conditions(final),
+        **({"positives": whole_counts(sign * own[:, 1])} if labels.kind == "binary" else {}),
         "count": whole_counts(own[:, 0]),
         "support": own[:, 0] / total[0, 0],
         "mean": mean(own),

@@ -7,13 +7,14 @@ import numpy as np
 
 from sqlmine.counting.regions import RowIndex
 from sqlmine.data.dataset import Threshold
+from sqlmine.jobs import options as o
+from sqlmine.jobs.columns import Columns, ColumnType, Schema
+from sqlmine.jobs.job import Job
+from sqlmine.jobs.spelling import by_group, spelled, without_nan
+from sqlmine.jobs.targets import label_for_prediction
 from sqlmine.miners.rule_lists.listing import RuleList, rule_list
 from sqlmine.miners.trees.c45 import grow_c45
-from sqlmine.results.columns import Columns, ColumnType, Schema
-from sqlmine.results.patterns import by_group, spelled, without_nan
 from sqlmine.support.arrays import Floats
-from sqlmine.verbs import options as o
-from sqlmine.verbs.job import Job
 from sqlmine.verbs.learning import (
     BINNING,
     USUAL_MAX_DEPTH,
@@ -24,7 +25,6 @@ from sqlmine.verbs.learning import (
     note_depth,
     whole_counts,
 )
-from sqlmine.verbs.targets import label_for_prediction
 from sqlmine.verbs.tree import USUAL_MIN_LEAF
 from sqlmine.verbs.verb import verb
 

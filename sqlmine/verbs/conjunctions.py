@@ -10,16 +10,16 @@ import pyarrow as pa
 from sqlmine.counting.counter import Counter
 from sqlmine.data.dataset import Threshold
 from sqlmine.data.wording import condition_text, guards
+from sqlmine.jobs.columns import Columns, ColumnType, Schema
+from sqlmine.jobs.job import Found, Job
+from sqlmine.jobs.spelling import chosen_lists, joined, spelled
 from sqlmine.measures.significance import holm, layered_log_factors
 from sqlmine.measures.targets import Quality, Target
 from sqlmine.miners.best import Ranked
 from sqlmine.miners.judge import Judge, Tally
 from sqlmine.miners.space import Space
-from sqlmine.results.columns import Columns, ColumnType, Schema
-from sqlmine.results.patterns import chosen_lists, joined, spelled
 from sqlmine.support.arrays import Flags, Floats, Ints
 from sqlmine.support.errors import Error, counted
-from sqlmine.verbs.job import Found, Job
 
 P_COLUMNS: Schema = {"p_value": ColumnType.REAL, "p_adjusted": ColumnType.REAL}
 

@@ -7,16 +7,16 @@ import numpy as np
 from sqlmine.counting.counter import Counter
 from sqlmine.counting.itemset_query import TooMany
 from sqlmine.data.outcomes import MAX_CLASSES, Outcome, named_values, place_among
+from sqlmine.jobs import checks
+from sqlmine.jobs import options as o
+from sqlmine.jobs.columns import Columns, ColumnType, Schema
+from sqlmine.jobs.job import Job
+from sqlmine.jobs.spelling import by_group, spelled
 from sqlmine.measures.qualities import class_chi2
 from sqlmine.miners.space import Space
 from sqlmine.miners.stucco import MIN_EXPECTED, Contrasts, Stucco, extremes
-from sqlmine.results.columns import Columns, ColumnType, Schema
-from sqlmine.results.patterns import by_group, spelled
 from sqlmine.support.errors import Error, counted
-from sqlmine.verbs import checks
-from sqlmine.verbs import options as o
 from sqlmine.verbs.conjunctions import condition_columns, condition_schema, search_all_items
-from sqlmine.verbs.job import Job
 from sqlmine.verbs.verb import verb
 
 _SMALL_GROUP = 60

@@ -8,14 +8,14 @@ import numpy as np
 from sqlmine.counting.regions import Regions, RowIndex
 from sqlmine.data.survey import FINE_BINS
 from sqlmine.data.uniform import uniform_shares
+from sqlmine.jobs import checks
+from sqlmine.jobs import options as o
+from sqlmine.jobs.columns import Columns, ColumnType, Schema
+from sqlmine.jobs.job import Job
 from sqlmine.miners.boxes.aims import HighDensity
 from sqlmine.miners.boxes.box import Slots
 from sqlmine.miners.boxes.density import DenseRule, DensitySearch, Method
-from sqlmine.results.columns import Columns, ColumnType, Schema
 from sqlmine.support.errors import Error, counted
-from sqlmine.verbs import checks
-from sqlmine.verbs import options as o
-from sqlmine.verbs.job import Job
 from sqlmine.verbs.learning import LimitColumns
 from sqlmine.verbs.rules import RULE_COLUMNS, measure_columns
 from sqlmine.verbs.verb import verb

@@ -9,14 +9,14 @@ import pyarrow as pa
 
 from sqlmine.counting.counter import Counter
 from sqlmine.counting.itemset_query import ItemsetQuery, Kind, Level, TooMany
+from sqlmine.jobs import checks
+from sqlmine.jobs.columns import Columns, ColumnType, Schema, as_int32, decoded_sets
+from sqlmine.jobs.job import Job
+from sqlmine.jobs.options import UNLIMITED, Common, Items, MaxLen, MinCount, MinSupport, threshold
 from sqlmine.miners.itemsets import find_itemsets, tiers_for_containing, what_would_fit
-from sqlmine.results.columns import Columns, ColumnType, Schema, as_int32, decoded_sets
 from sqlmine.support.arrays import pooled, to_arrow
 from sqlmine.support.errors import Error, counted
 from sqlmine.support.threads import in_threads
-from sqlmine.verbs import checks
-from sqlmine.verbs.job import Job
-from sqlmine.verbs.options import UNLIMITED, Common, Items, MaxLen, MinCount, MinSupport, threshold
 from sqlmine.verbs.verb import verb
 
 

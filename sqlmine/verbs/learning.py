@@ -9,13 +9,13 @@ import pyarrow as pa
 
 from sqlmine.data.limits import Limit
 from sqlmine.data.wording import CutStyle, LimitWording, guards
+from sqlmine.jobs import checks
+from sqlmine.jobs.columns import Columns, ColumnType, Schema
+from sqlmine.jobs.job import Job
+from sqlmine.jobs.spelling import joined, spelled
 from sqlmine.miners.trees.forest import Forest
-from sqlmine.results.columns import Columns, ColumnType, Schema
-from sqlmine.results.patterns import joined, spelled
 from sqlmine.support.arrays import Floats, Ints, lists_to_arrow, offsets_of
 from sqlmine.support.errors import Error
-from sqlmine.verbs import checks
-from sqlmine.verbs.job import Job
 
 # The options that have no meaning where numbers are cut exactly.
 BINNING = ("bins", "binning")

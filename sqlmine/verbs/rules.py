@@ -10,19 +10,19 @@ import numpy as np
 from sqlmine.counting.counter import Counter
 from sqlmine.counting.itemset_query import ItemsetQuery, TooMany
 from sqlmine.data.dataset import Vocabulary
+from sqlmine.jobs import checks
+from sqlmine.jobs import options as o
+from sqlmine.jobs.columns import Columns, ColumnType, Schema, decoded_lists, in_chunks
+from sqlmine.jobs.job import Job
 from sqlmine.measures.interest import MEASURES, RuleCounts
 from sqlmine.measures.significance import search_space
 from sqlmine.measures.targets import BinaryTarget
 from sqlmine.miners.generalisations import best_generalisation
 from sqlmine.miners.rules import RuleQuery, Rules, Sides, find_rules
-from sqlmine.results.columns import Columns, ColumnType, Schema, decoded_lists, in_chunks
 from sqlmine.support.arrays import Flags, Floats, Ints, lists_to_arrow, to_arrow
 from sqlmine.support.errors import counted
-from sqlmine.verbs import checks
-from sqlmine.verbs import options as o
 from sqlmine.verbs.conjunctions import P_COLUMNS, make_judge
 from sqlmine.verbs.itemsets import explosion
-from sqlmine.verbs.job import Job
 from sqlmine.verbs.verb import verb
 
 USUAL_MEASURES = ["support", "confidence", "lift", "leverage", "conviction"]

@@ -8,6 +8,12 @@ from typing import Annotated, Any, Literal, Unpack
 import numpy as np
 
 from sqlmine.counting.counter import Counter
+from sqlmine.jobs import checks
+from sqlmine.jobs import options as o
+from sqlmine.jobs.columns import Columns, ColumnType, Schema
+from sqlmine.jobs.job import Job
+from sqlmine.jobs.spelling import by_group, spelled, without_nan
+from sqlmine.jobs.targets import Labels, label_for_subgroups
 from sqlmine.measures.custom import Cover, Measure, cover_of
 from sqlmine.measures.qualities import BINARY_MEASURES, CLASS_MEASURES, NUMERIC_MEASURES
 from sqlmine.measures.roc import upper_hull
@@ -17,12 +23,8 @@ from sqlmine.miners.best import Best, Ranked
 from sqlmine.miners.covering import Covering
 from sqlmine.miners.space import Space, condition_space
 from sqlmine.miners.subgroups import SubgroupSearch, subgroup_tally, whole_tally
-from sqlmine.results.columns import Columns, ColumnType, Schema
-from sqlmine.results.patterns import by_group, spelled, without_nan
 from sqlmine.support.arrays import Array, Flags, Floats
 from sqlmine.support.errors import Error, listing
-from sqlmine.verbs import checks
-from sqlmine.verbs import options as o
 from sqlmine.verbs.conjunctions import (
     P_COLUMNS,
     Tested,
@@ -34,8 +36,6 @@ from sqlmine.verbs.conjunctions import (
     search_all_items,
     tested,
 )
-from sqlmine.verbs.job import Job
-from sqlmine.verbs.targets import Labels, label_for_subgroups
 from sqlmine.verbs.verb import verb
 
 _MEASURES: dict[str, Collection[str]] = {
@@ -57,6 +57,7 @@ _OPTIONAL = {
     "std": ColumnType.REAL,
     "counts": ColumnType.WHOLE_BY_GROUP,
     "highest_class": ColumnType.TEXT,
+    "overall_mean": ColumnType.REAL,
 }
 
 
@@ -210,4 +211,5 @@ def _statistics(job: Job, labels: Labels, target: Target, tallies: Array, totals
         columns["std"] = without_nan(np.where(own.count > 1, own.std, np.nan))
     if labels.kind != "classes":
         job.details["overall_mean"] = float(overall[0])
+    columns["overall_mean"] = np.broadcast_to(overall, mean.shape)
     return columns | {"mean": mean, "lift": without_nan(mean / np.where(overall == 0, np.nan, overall))}

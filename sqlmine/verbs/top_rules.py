@@ -6,6 +6,10 @@ import numpy as np
 
 from sqlmine.counting.counter import Counter
 from sqlmine.data.wording import condition_text
+from sqlmine.jobs import checks
+from sqlmine.jobs import options as o
+from sqlmine.jobs.columns import Columns, ColumnType, Schema
+from sqlmine.jobs.job import Job
 from sqlmine.measures.qualities import RULE_MEASURES
 from sqlmine.measures.significance import search_space
 from sqlmine.measures.targets import BinaryTarget
@@ -13,11 +17,8 @@ from sqlmine.miners.best import Best, Ranked
 from sqlmine.miners.generalisations import best_generalisation
 from sqlmine.miners.space import Space, condition_space
 from sqlmine.miners.top_rules import RuleLimits, RuleSearch, rule_tally
-from sqlmine.results.columns import Columns, ColumnType, Schema
 from sqlmine.support.arrays import Flags, Floats
 from sqlmine.support.errors import Error
-from sqlmine.verbs import checks
-from sqlmine.verbs import options as o
 from sqlmine.verbs.conjunctions import (
     P_COLUMNS,
     Tested,
@@ -28,7 +29,6 @@ from sqlmine.verbs.conjunctions import (
     search_all_items,
     tested,
 )
-from sqlmine.verbs.job import Job
 from sqlmine.verbs.rules import RULE_COLUMNS, allowed_codes, measure_columns
 from sqlmine.verbs.verb import verb
 

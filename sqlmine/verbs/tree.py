@@ -7,16 +7,17 @@ import numpy as np
 
 from sqlmine.counting.regions import RowIndex
 from sqlmine.data.dataset import Threshold
+from sqlmine.jobs import checks
+from sqlmine.jobs import options as o
+from sqlmine.jobs.columns import Columns, ColumnType, Schema
+from sqlmine.jobs.job import Job
+from sqlmine.jobs.spelling import by_group, spelled, without_nan
+from sqlmine.jobs.targets import label_for_prediction
 from sqlmine.measures.impurity import loss, majority
 from sqlmine.miners.trees.c45 import grow_c45, prune_c45
 from sqlmine.miners.trees.cart import FOLDS, grow_and_prune_cart, grow_cart
 from sqlmine.miners.trees.forest import Forest
-from sqlmine.results.columns import Columns, ColumnType, Schema
-from sqlmine.results.patterns import by_group, spelled, without_nan
 from sqlmine.support.arrays import Floats, texts_to_arrow
-from sqlmine.verbs import checks
-from sqlmine.verbs import options as o
-from sqlmine.verbs.job import Job
 from sqlmine.verbs.learning import (
     BINNING,
     USUAL_MAX_DEPTH,
@@ -27,7 +28,6 @@ from sqlmine.verbs.learning import (
     note_depth,
     whole_counts,
 )
-from sqlmine.verbs.targets import label_for_prediction
 from sqlmine.verbs.verb import verb
 
 USUAL_MIN_LEAF = {"c45": 2, "cart": 5}

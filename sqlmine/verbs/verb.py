@@ -12,53 +12,26 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
+from sqlmine.applying.patterns import Origin, Patterns
 from sqlmine.data.sources import connection_for, is_file, open_source
 from sqlmine.engines.duck import open_engine
 from sqlmine.engines.trees import all_of, sql, text_of
-from sqlmine.results.columns import ARROW_TYPES, Columns, ColumnType, Schema
-from sqlmine.results.result import Info, Result
-from sqlmine.support.arrays import to_arrow
-from sqlmine.support.errors import Error, suggestion
-from sqlmine.verbs.checks import Option
-from sqlmine.verbs.job import Job, shape_options
-from sqlmine.verbs.options import COMMON_DEFAULTS, Common
+from sqlmine.jobs.columns import Columns, ColumnType, Schema, arrow_columns
+from sqlmine.jobs.job import Job, shape_options
+from sqlmine.jobs.options import COMMON_DEFAULTS, Common
+from sqlmine.jobs.parameters import Operation, Parameter, parameters_of
+from sqlmine.results.info import Info
+from sqlmine.results.result import Result
+from sqlmine.support.errors import Error
 
 Options = ParamSpec("Options")
 
 
 @dataclass(frozen=True)
-class Parameter:
-    """An option of a verb."""
-
-    name: str
-    option: Option
-    default: Any
-    annotation: Any
-
-    def checked(self, value: Any) -> Any:
-        allows_none = self.default is None or type(None) in typing.get_args(self.annotation)
-        return None if value is None and allows_none else self.option.check(self.name, value)
-
-
-@dataclass(frozen=True)
-class Verb:
-    """A verb, as all three front ends see it."""
-
-    name: str
-    help: str
-    parameters: dict[str, Parameter]
+class Verb(Operation):
     own_parameters: list[str]
     body: Callable[..., Columns]
     own_schema: Callable[[dict[str, Any]], Schema]
-
-    def checked(self, given: dict[str, Any]) -> dict[str, Any]:
-        """All the options, checked, with their defaults."""
-        for name in given.keys() - self.parameters.keys():
-            raise Error(f"{self.name} has no option {name!r}. {suggestion(name, self.parameters)}")
-        for name, each in self.parameters.items():
-            if each.default is inspect.Parameter.empty and given.get(name) is None:
-                raise Error(f"{self.name} needs `{name}`. {each.option.help}")
-        return {name: each.checked(given.get(name, each.default)) for name, each in self.parameters.items()}
 
     def schema(self, options: dict[str, Any]) -> Schema:
         """The result's columns, which follow from the options alone."""
@@ -79,12 +52,7 @@ class Verb:
         size = len(columns["count"])
         if "rank" in schema:
             columns["rank"] = np.arange(1, size + 1)
-        # A column that does not apply to this kind of target is NULL.
-        filled = [
-            columns[name] if name in columns else pa.nulls(size, ARROW_TYPES[kind])
-            for name, kind in schema.items()
-        ]
-        arrays = [to_arrow(each) if isinstance(each, np.ndarray) else each for each in filled]
+        arrays = arrow_columns(columns, schema, size)
         make_query, is_kept = dataset.transactions, all_of(job.source.filters)
 
         def transactions() -> duckdb.DuckDBPyRelation:
@@ -97,8 +65,16 @@ class Verb:
             self.name, job.index.total, dataset.shape, job.index.name, options,
             list(dict.fromkeys(dataset.notes)), engine.queries, time.perf_counter() - started, job.details,
         )  # fmt: skip
-        rows = pa.Table.from_arrays(arrays, list(schema))
-        return Result(rows, info, schema, dataset.vocabulary.type, connection, transactions)
+        origin = Origin(
+            options,
+            dataset.shape,
+            dict(opened.columns),
+            dataset.vocabulary.type,
+            job.target_type,
+            job.details.get("overall_mean"),
+        )
+        rows = pa.Table.from_arrays(list(arrays.values()), list(arrays))
+        return Result(Patterns(rows, self.name, origin), info, connection, transactions)
 
 
 VERBS: dict[str, Verb] = {}
@@ -117,17 +93,9 @@ def verb(
         body: Callable[Concatenate[Job, Options], Columns],
     ) -> Callable[Concatenate[Any, Options], Result]:
         own = [each for each in inspect.signature(body).parameters.values() if each.kind is each.KEYWORD_ONLY]
-        declared = [(each.name, each.annotation, each.default) for each in own]
-        common = typing.get_type_hints(Common, include_extras=True)
-        declared += [
-            (name, hint, (COMMON_DEFAULTS | defaults).get(name))
-            for name, hint in common.items()
-            if name not in ("con", *without)
-        ]
-        parameters = {
-            name: Parameter(name, hint.__metadata__[0], default, hint.__origin__)
-            for name, hint, default in declared
-        }
+        parameters = {each.name: Parameter.of(each.name, each.annotation, each.default) for each in own}
+        common = parameters_of(Common, COMMON_DEFAULTS | defaults)
+        parameters |= {name: each for name, each in common.items() if name not in without}
         names = [each.name for each in own]
         spec = VERBS[body.__name__] = Verb(
             body.__name__, inspect.getdoc(body) or "", parameters, names, body, schema

@@ -15,9 +15,9 @@ from sqlmine.data.outcomes import (
     with_folds,
 )
 from sqlmine.engines.trees import Tree, case, double, sql
+from sqlmine.jobs.job import Job
 from sqlmine.support.arrays import Floats
 from sqlmine.support.errors import Error, listing
-from sqlmine.verbs.job import Job
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def label_for_prediction(job: Job, allows_numbers: bool, folds: int = 1) -> Labe
     if folds > 1:
         job.source = with_folds(job.engine, job.source, job.keys, folds, job.options["seed"])
     if is_numeric and allows_numbers:
-        return _centred(job, outcome, 1)
+        return label_centred(job, outcome, 1)
     names = by_falling_frequency(job.engine, job.source, outcome, job.keys, job.weight)
     advice = (
         "For a number, use `tree` with method='cart'." if is_numeric else "Use an expression that has fewer."
@@ -66,7 +66,7 @@ def label_for_mean(job: Job, value: str | None, sign: int) -> Labels:
     outcome, is_numeric = _target(job, value)
     job.hold_out()
     if is_numeric and value is None:
-        return _centred(job, outcome, sign)
+        return label_centred(job, outcome, sign)
     if value is None and len(outcome.rows_of) > 2:
         raise Error(
             f"target: {outcome.text!r} has the classes {listing(outcome.rows_of)}. Name one in `value`."
@@ -97,6 +97,7 @@ def _binary(job: Job, outcome: Outcome, value: str | None) -> tuple[Tree, Labels
             affirmative(outcome.rows_of)
             or by_falling_frequency(job.engine, job.source, outcome, job.keys, job.weight)[-1]
         )
+    job.options["value"] = wanted
     return is_among(outcome, [wanted]), Labels(
         "binary", f"The target is binary: whether {outcome.text} is {wanted!r}."
     )
@@ -111,7 +112,7 @@ def _classes(job: Job, outcome: Outcome, names: list[str], advice: str) -> Label
     )
 
 
-def _centred(job: Job, outcome: Outcome, sign: int) -> Labels:
+def label_centred(job: Job, outcome: Outcome, sign: int) -> Labels:
     value = check_finite(job.engine, job.source, outcome)
     centre = mean_of(job.engine, per_transaction(job.engine, job.source, value, job.keys, job.weight))
     job.label(

@@ -43,6 +43,15 @@ Schema = dict[str, ColumnType]
 Columns = dict[str, Array | pa.Array | pa.ChunkedArray]
 
 
+def arrow_columns(columns: Columns, schema: Schema, size: int) -> dict[str, pa.Array | pa.ChunkedArray]:
+    """The columns of a schema. One that is not given does not apply to this kind of target, and is NULL."""
+    given = {name: to_arrow(each) if isinstance(each, np.ndarray) else each for name, each in columns.items()}
+    return {
+        name: given[name] if name in given else pa.nulls(size, ARROW_TYPES[kind])
+        for name, kind in schema.items()
+    }
+
+
 def as_int32(items: pa.Array) -> Ints | None:
     """Sorted items as 32-bit integers, if they are integers and fit."""
     if not pa.types.is_integer(items.type) or not len(items):

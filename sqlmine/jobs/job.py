@@ -1,6 +1,6 @@
 """One call of a verb: its source, its index and its notes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, TypeVar
@@ -28,22 +28,21 @@ from sqlmine.data.sources import Source
 from sqlmine.data.survey import DEFAULT_BINS
 from sqlmine.engines.duck import Column, Engine
 from sqlmine.engines.trees import Tree, sql
-from sqlmine.results.columns import Columns
+from sqlmine.jobs.columns import Columns
 from sqlmine.support.arrays import Ints
 from sqlmine.support.errors import Error
 
 Found = TypeVar("Found")
 
 
-def shape_options(options: dict[str, Any]) -> ShapeOptions:
+def shape_options(options: Mapping[str, Any]) -> ShapeOptions:
     """The options that say how to read the source. A verb that has no `binning` cuts numbers exactly."""
-    given = (
-        {"bins": DEFAULT_BINS, "binning": "exact"}
-        | options
-        | {"outcomes": [options[name] for name in ("target", "group_by", "metric") if name in options]}
-    )
+    given = {"bins": DEFAULT_BINS, "binning": "exact", **options}
+    given["outcomes"] = [
+        options[name] for name in ("target", "group_by", "metric") if options.get(name) is not None
+    ]
     values: dict[str, Any] = {
-        each.name: given[each.name] for each in fields(ShapeOptions) if not each.kw_only
+        each.name: given.get(each.name) for each in fields(ShapeOptions) if not each.kw_only
     }
     return ShapeOptions(**values)
 
@@ -56,6 +55,7 @@ class Job:
     source: Source
     options: dict[str, Any]
     details: dict[str, Any] = field(default_factory=dict)
+    target_type: str | None = None
     dataset: Dataset = field(init=False)
     index: Index = field(init=False)
 
@@ -78,6 +78,7 @@ class Job:
         if self.keys:
             check_constant(self.engine, self.source, self.keys, outcome)
         outcome = with_values(self.engine, self.source, outcome)
+        self.target_type = outcome.type if option == "target" else self.target_type
         self.source = only_known(self.source, outcome)
         return outcome
 

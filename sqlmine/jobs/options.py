@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, TypedDict, get_args
 from sqlmine.data.dataset import Threshold
 from sqlmine.data.survey import DEFAULT_BINS
 from sqlmine.engines.duck import Connection
+from sqlmine.jobs import checks
 from sqlmine.measures.interest import MEASURES
 from sqlmine.miners import judge
 from sqlmine.support.errors import Error
-from sqlmine.verbs import checks
 
 Names = str | Sequence[str] | None
 Items = Any
@@ -19,17 +19,27 @@ MAX_RESULTS = 10_000_000
 UNLIMITED = 2**31 - 1
 
 
+Basket = Annotated[Names, checks.names("The key of a basket in long data: one column or several.")]
+Item = Annotated[str | None, checks.text("The column of items: one per line, or a list per row.")]
+Weight = Annotated[str | None, checks.text("A column of whole numbers: a row stands for that many.")]
+OneHot = Annotated[bool | None, checks.flag("Whether column names are items, present where true.")]
+Counting = Annotated[
+    Literal["auto", "sql", "kernel"],
+    checks.choice("Count in built-in SQL, or in compiled kernels.", ["auto", "sql", "kernel"]),
+]
+
+
 class Common(TypedDict, total=False):
     """The options of every verb: how to read the source, and how to count."""
 
-    basket: Annotated[Names, checks.names("The key of a basket in long data: one column or several.")]
-    item: Annotated[str | None, checks.text("The column of items: one per line, or a list per row.")]
+    basket: Basket
+    item: Item
     label: Annotated[str | None, checks.text("A column of names for the items. It is shown, not mined.")]
-    weight: Annotated[str | None, checks.text("A column of whole numbers: a row stands for that many.")]
+    weight: Weight
     columns: Annotated[Names, checks.names("The columns of a table to mine. By default, all.")]
     exclude: Annotated[Names, checks.names("Columns of a table to leave out.")]
     categorical: Annotated[Names, checks.names("Columns whose values are taken as they are, unbinned.")]
-    one_hot: Annotated[bool | None, checks.flag("Whether column names are items, present where true.")]
+    one_hot: OneHot
     bins: Annotated[
         int | Mapping[str, int | Sequence[Any]],
         checks.bins("How many intervals a number or time is cut into, or the cut points by column."),
@@ -38,10 +48,7 @@ class Common(TypedDict, total=False):
         Literal["quantile", "width"],
         checks.choice("Intervals of equal count or of equal width.", ["quantile", "width"]),
     ]
-    counting: Annotated[
-        Literal["auto", "sql", "kernel"],
-        checks.choice("Count in built-in SQL, or in compiled kernels.", ["auto", "sql", "kernel"]),
-    ]
+    counting: Counting
     max_results: Annotated[int, checks.whole("The call fails if it would return more rows than this.")]
     con: Connection | None
 
@@ -106,6 +113,9 @@ Value = Annotated[
 ]
 DIRECTION = checks.choice("Whether to look for high values, low ones or both.", ["high", "low", "both"])
 GroupBy = Annotated[str, checks.text("The column or SQL expression that gives the groups.")]
+Metric = Annotated[str, checks.text("The column or SQL expression to add up. Use 1 to count rows.")]
+Control = Annotated[Any, checks.value("The group to compare against. Of two, by default the lower.")]
+Test = Annotated[Any, checks.value("The group whose total moved. Of two, by default the higher.")]
 
 
 def optional_exact(value: float | None) -> Fraction | None:

@@ -1,0 +1,1 @@
+"""Applies patterns to other rows: counts them, matches them, recommends and predicts."""

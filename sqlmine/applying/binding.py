@@ -1,0 +1,183 @@
+"""Fits conditions to the columns of a source, which need not have the types that the mined one had."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from sqlglot import exp
+
+from sqlmine.applying.parsing import Clause, Membership, is_condition, parsed
+from sqlmine.applying.patterns import Patterns
+from sqlmine.applying.terms import Terms
+from sqlmine.data.kinds import NUMBERS, Kind, element_type, kind_of
+from sqlmine.data.sources import Source
+from sqlmine.engines.duck import Column
+from sqlmine.engines.trees import Tree, all_of, column, sql, typed
+from sqlmine.support.errors import Error
+
+SHAPE_OPTIONS = ("basket", "item", "one_hot")
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How the transactions of a source are laid out."""
+
+    keys: Sequence[Column] = ()
+    item: Column | None = None
+    is_one_hot: bool = False
+
+    @property
+    def is_table(self) -> bool:
+        return self.item is None and not self.is_one_hot
+
+    @property
+    def item_type(self) -> str:
+        assert self.item is not None
+        return element_type(self.item.type) if kind_of(self.item.type) is Kind.LIST else self.item.type
+
+
+def shape_of(source: Source, patterns: Patterns, terms: Terms, given: Mapping[str, Any]) -> Shape:
+    """The shape that the options give; or else the mined one, if it fits; or else the one that the patterns suggest."""
+    lists = [each for each in source.columns if kind_of(each.type) is Kind.LIST]
+    options, remembered = given, patterns.origin.options
+    if not any(given.get(name) is not None for name in SHAPE_OPTIONS):
+        if remembered.get("item") and (source.lookup(remembered["item"]) or not lists):
+            options = remembered
+        elif _holds_conditions(patterns, terms):
+            return Shape()
+        elif lists and patterns.origin.shape != "one-hot":
+            return Shape(item=source.lookup("items") or lists[0])
+        elif not all(map(source.lookup, terms.texts)):
+            raise Error(
+                "The patterns hold items. Give `item`, and for long data `basket`, or a column for each item."
+            )
+        else:
+            return Shape(is_one_hot=True)
+    if options.get("item") is None:
+        if options.get("basket") is not None:
+            raise Error("basket needs `item` too: the column that holds each line's item.")
+        return Shape(is_one_hot=bool(options["one_hot"]))
+    item, keys = source.find(options["item"], "item"), source.find_all(options.get("basket") or [], "basket")
+    if not keys and kind_of(item.type) is not Kind.LIST:
+        raise Error(f"item: {item.name!r} is no list column, so give `basket` too: the key of each basket.")
+    if kind_of(Shape(keys, item).item_type) in (Kind.LIST, Kind.OTHER):
+        raise Error(f"item: column {item.name!r} has type {item.type}. Cast its items to text or numbers.")
+    if patterns.origin.shape == "table" or (
+        "conditions" in patterns.rows.column_names and terms.texts and _holds_conditions(patterns, terms)
+    ):
+        raise Error(
+            "item: these patterns are conditions on columns, so the source must be a table that has those."
+        )
+    return Shape(keys, item)
+
+
+def _holds_conditions(patterns: Patterns, terms: Terms) -> bool:
+    if patterns.origin.shape is not None:
+        return patterns.origin.shape == "table"
+    if "conditions" in patterns.rows.column_names:
+        first = next((row[0] for row in patterns.lists("conditions")[:2].to_pylist() if row), None)
+        return first is None or isinstance(parsed(first), Clause)
+    return all(map(is_condition, terms.texts))
+
+
+@dataclass
+class Binding:
+    """Turns conditions and terms into tests of a row. For long data, that is a row with the list `items`."""
+
+    source: Source
+    shape: Shape
+    patterns: Patterns
+    terms: Terms
+    refer: Callable[[str], Tree] = column
+    has_nan: bool = True
+    """Whether the engine has a NaN that passes comparisons."""
+    _tests: dict[str, Tree] = field(default_factory=dict)
+
+    @property
+    def items(self) -> Tree:
+        assert self.shape.item is not None
+        return self.refer("items" if self.shape.keys else self.shape.item.name)
+
+    def conjunction(self, conditions: Sequence[str]) -> Tree:
+        return all_of([self.test(each) for each in conditions])
+
+    def test(self, text: str) -> Tree:
+        """A condition. On a table it is NULL where the value is missing."""
+        if text not in self._tests:
+            condition = parsed(text)
+            if isinstance(condition, Membership):
+                has = self.holds(condition.item)
+                self._tests[text] = sql("NOT $has", has=has) if condition.is_negated else has
+            else:
+                value = self._value(condition)
+                self._tests[text] = condition.tree.transform(
+                    lambda node: value.copy() if isinstance(node, exp.Column) else node
+                )
+        return self._tests[text].copy()
+
+    def holds(self, term: str) -> Tree:
+        if self.shape.is_table:
+            return self.test(term)
+        if self.shape.is_one_hot:
+            own = self.source.find(term, "patterns")
+            return sql(
+                "coalesce($is_set, false)",
+                is_set=sql("$value" if own.type == "BOOLEAN" else "$value <> 0", value=self._guarded(own)),
+            )
+        return sql(
+            "coalesce(list_contains($items, $item), false)",
+            items=self.items,
+            item=typed(term, self.shape.item_type),
+        )
+
+    def _value(self, clause: Clause) -> Tree:
+        own = self.source.find(clause.column, "patterns")
+        kind, wanted = kind_of(own.type), self._wanted_kinds.get(clause.column)
+        if kind in (Kind.LIST, Kind.OTHER) or (kind is Kind.TIME and wanted in (Kind.FLOAT, Kind.BOOLEAN)):
+            raise Error(
+                f"patterns: column {own.name!r} has type {own.type}, which does not fit {clause.tree.sql('duckdb')!r}."
+            )
+        if kind in (Kind.TEXT, Kind.CATEGORY) and wanted in (Kind.FLOAT, Kind.BOOLEAN):
+            as_type = "DOUBLE" if wanted is Kind.FLOAT else "BOOLEAN"
+            return self._guarded(
+                Column(own.name, as_type),
+                exp.TryCast(this=self.refer(own.name), to=exp.DataType.build(as_type)),
+            )
+        if kind in (*NUMBERS, Kind.BOOLEAN) and wanted is Kind.TEXT:
+            return sql("CAST($value AS VARCHAR)", value=self._guarded(own))
+        return self._guarded(own)
+
+    def _guarded(self, own: Column, value: Tree | None = None) -> Tree:
+        value = value or self.refer(own.name)
+        if kind_of(own.type) is not Kind.FLOAT or not self.has_nan:
+            return value
+        return sql(
+            "nullif($value, $nan)",
+            value=value,
+            nan=exp.cast(exp.Literal.string("NaN"), own.type, dialect="duckdb"),
+        )
+
+    @cached_property
+    def _wanted_kinds(self) -> dict[str, Kind]:
+        """What the conditions take each column for: a number, a flag, or text that no number reads as."""
+        kinds: dict[str, Kind] = {}
+        predicates = self.patterns.rows["predicate"].to_pylist() if self.patterns.has("predicate") else []
+        for clause in (each for each in map(parsed, self.terms.texts) if isinstance(each, Clause)):
+            if not clause.constants:
+                as_number = f"TRY_CAST({clause.tree.find(exp.Column).sql('duckdb')} AS DOUBLE)"  # type: ignore[union-attr]
+                kinds |= {clause.column: Kind.FLOAT} if any(as_number in each for each in predicates) else {}
+            for constant in clause.constants:
+                if isinstance(constant, exp.Boolean) or not constant.is_string:
+                    kinds[clause.column] = Kind.BOOLEAN if isinstance(constant, exp.Boolean) else Kind.FLOAT
+                elif not _reads_as_plain_value(constant.name):
+                    kinds.setdefault(clause.column, Kind.TEXT)
+        return kinds
+
+
+def _reads_as_plain_value(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return text.lower() in ("true", "false", "yes", "no", "t", "f", "y", "n")
+    return True

@@ -1,0 +1,213 @@
+"""A tree, a list of rules, or some subgroups or boxes, as SQL expressions that predict."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from sqlglot import exp
+
+from sqlmine.applying.binding import Binding
+from sqlmine.applying.leaves import Node, tree_of
+from sqlmine.applying.parsing import Clause, parsed
+from sqlmine.applying.patterns import Patterns
+from sqlmine.data.outcomes import affirmative
+from sqlmine.engines.dialects import Dialect
+from sqlmine.engines.trees import Part, Tree, case, fold, sql, typed, verbatim
+from sqlmine.support.errors import Error, suggestion
+
+MODEL_VERBS = ("tree", "class_rules", "subgroups", "boxes")
+
+
+def check_predicts(patterns: Patterns, use: str) -> None:
+    patterns.require(
+        use, MODEL_VERBS, "`match` finds the patterns that cover a row, and `recommend` applies rules."
+    )
+    if patterns.has("highest_class") and len(patterns):
+        raise Error(f"{use}: these subgroups are for several classes at once. Mine them with `value`.")
+
+
+def predicts_classes(patterns: Patterns) -> bool:
+    return patterns.verb in ("tree", "class_rules") and patterns.has("probabilities")
+
+
+@dataclass(frozen=True)
+class Model:
+    binding: Binding
+    dialect: Dialect
+    value: str | None = None
+
+    def prediction(self, class_type: str | None) -> Tree:
+        """A class, in the given type or else as text; or a mean."""
+        patterns = self.binding.patterns
+        if not predicts_classes(patterns):
+            return self._as_double(
+                self._in_tree(lambda node: node.share(None)) if patterns.verb == "tree" else self._mean()
+            )
+
+        def label(name: object) -> Tree:
+            return typed(str(name), class_type or "VARCHAR")
+
+        if patterns.verb == "class_rules":
+            return self._first(
+                [
+                    (row["conditions"], label(row["prediction"]))
+                    for row in patterns.records("conditions", "prediction")
+                ]
+            )
+        known = self._descend(self._root, lambda node: label(node.prediction))
+        if not self._may_lack_values:
+            return known
+        shares = [self._mixed(self._root, lambda node: node.share(name)) for name in self._classes]  # noqa: B023
+        if len(shares) == 2:
+            mixed = case(
+                [(sql("$share >= 0.5", share=shares[0]), label(self._classes[0]))], label(self._classes[1])
+            )
+        else:
+            ifs = [
+                exp.If(this=share, true=label(name))
+                for share, name in zip(shares, self._classes, strict=True)
+            ]
+            mixed = exp.Case(this=self._greatest(shares), ifs=ifs)
+        return sql("coalesce($known, $mixed)", known=known, mixed=mixed)
+
+    def score(self) -> Tree:
+        """The probability of the class of interest, or with several and no `value` of the one predicted."""
+        patterns = self.binding.patterns
+        if not predicts_classes(patterns):
+            return self._as_double(self._mean() if patterns.has("positives") else None)
+        if patterns.verb == "class_rules":
+            rows = patterns.records("conditions", "prediction", "probabilities")
+            shares = [dict(row["probabilities"])[self._wanted or row["prediction"]] for row in rows]
+            return self._as_double(
+                self._first(
+                    [(row["conditions"], _number(each)) for row, each in zip(rows, shares, strict=True)]
+                )
+            )
+        if self._wanted is not None:
+            return self._as_double(self._in_tree(lambda node: node.share(self._wanted)))
+        known = self._descend(self._root, lambda node: _number(node.share(str(node.prediction))))
+        if not self._may_lack_values:
+            return self._as_double(known)
+        mixed = [self._mixed(self._root, lambda node: node.share(name)) for name in self._classes]  # noqa: B023
+        return self._as_double(sql("coalesce($known, $mixed)", known=known, mixed=self._greatest(mixed)))
+
+    def leaf(self) -> Tree:
+        """The row, in the table of patterns, of the leaf whose conditions all hold; or NULL."""
+        return sql("CAST($number AS INTEGER)", number=self._descend(self._root, lambda node: node.number))
+
+    @cached_property
+    def _root(self) -> Node:
+        return tree_of(self.binding.patterns)
+
+    @cached_property
+    def _classes(self) -> list[str]:
+        return self.binding.patterns.classes("probabilities")
+
+    @cached_property
+    def _wanted(self) -> str | None:
+        if self.value is not None and self._classes and self.value not in self._classes:
+            raise Error(
+                f"value: the model has no class {self.value!r}. {suggestion(self.value, self._classes)}"
+            )
+        return self.value or (
+            affirmative(self._classes) or self._classes[-1] if len(self._classes) == 2 else None
+        )
+
+    @property
+    def _may_lack_values(self) -> bool:
+        return self.binding.shape.is_table and bool(self._root.children)
+
+    def _mean(self) -> Tree:
+        patterns = self.binding.patterns
+        overall = (
+            patterns.column("overall_mean")[0].as_py() if len(patterns) else patterns.origin.overall_mean
+        )
+        rows = [(row["conditions"], _number(row["mean"])) for row in patterns.records("conditions", "mean")]
+        return self._first([*rows, ([], _number(overall))])
+
+    def _first(self, outcomes: list[tuple[list[str], Part]]) -> Tree:
+        """The outcome of the first conjunction that holds."""
+        ends = next(
+            (place for place, (conditions, _) in enumerate(outcomes) if not conditions), len(outcomes)
+        )
+        branches = [
+            (self.binding.conjunction(conditions), outcome) for conditions, outcome in outcomes[:ends]
+        ]
+        return case(branches, outcomes[ends][1] if ends < len(outcomes) else None)
+
+    def _in_tree(self, number_at: Callable[[Node], float]) -> Tree:
+        known = self._descend(self._root, lambda node: _number(number_at(node)))
+        if not self._may_lack_values:
+            return known
+        return sql("coalesce($known, $mixed)", known=known, mixed=self._mixed(self._root, number_at))
+
+    def _descend(self, node: Node, outcome_at: Callable[[Node], Part]) -> Tree:
+        """The outcome of a row's leaf, or of the node that has no branch for its value. NULL if it lacks a value.
+
+        The largest branch goes on in the same CASE, so that a deep tree does not nest deeply.
+        """
+        branches: list[tuple[Tree, Part]] = []
+        while node.children:
+            *others, (condition, largest) = sorted(node.children.items(), key=lambda each: each[1].leaves)
+            branches += [(self._test(text), self._descend(child, outcome_at)) for text, child in others]
+            if _has_gaps(node):
+                branches.append((sql("NOT ($test)", test=self._test(condition)), outcome_at(node)))
+            if self._may_lack_values:
+                branches.append((sql("($test) IS NULL", test=self._test(condition)), None))
+            node = largest
+        return self._written(case(branches, outcome_at(node) if node.leaves else None))
+
+    def _mixed(self, node: Node, number_at: Callable[[Node], float]) -> Tree:
+        """The same for a number, where a row that lacks a value follows every branch by its weight."""
+        if not node.children:
+            return sql("($number)", number=_number(number_at(node)))
+        template = "CASE WHEN NOT ($test) THEN 0 ELSE CASE WHEN $test THEN 1 ELSE $share END * $below END"
+        parts = [
+            sql(
+                template,
+                test=self._test(text),
+                share=_number(child.weight / node.weight),
+                below=self._mixed(child, number_at),
+            )
+            for text, child in node.children.items()
+        ]
+        if _has_gaps(node):
+            seen = fold("$a OR $b", [sql("($test)", test=self._test(text)) for text in node.children])
+            parts.append(case([(sql("NOT $seen", seen=seen), _number(number_at(node)))], 0))
+        return self._written(sql("($sum)", sum=fold("$a + $b", parts)))
+
+    def _greatest(self, shares: list[Tree]) -> Tree:
+        return exp.Greatest(
+            this=shares[0].copy(), expressions=[each.copy() for each in shares[1:]], ignore_nulls=False
+        )
+
+    def _test(self, text: str) -> Tree:
+        if text not in self._written_tests:
+            self._written_tests[text] = self.dialect.text(self.binding.test(text))
+        return verbatim(self._written_tests[text])
+
+    @cached_property
+    def _written_tests(self) -> dict[str, str]:
+        return {}
+
+    def _written(self, tree: Tree) -> Tree:
+        """A subtree as text. sqlglot would run out of stack on a whole tree of decisions."""
+        return verbatim(self.dialect.text(tree))
+
+    @staticmethod
+    def _as_double(number: Tree | None) -> Tree:
+        return sql("CAST($number AS DOUBLE)", number=number)
+
+
+def _has_gaps(node: Node) -> bool:
+    """Whether a known value may fit no branch: one that was not seen, or whose leaves were filtered out."""
+    conditions = [parsed(text) for text in node.children]
+    return len(conditions) != 2 or all(
+        isinstance(each, Clause) and isinstance(each.tree, exp.EQ) for each in conditions
+    )
+
+
+def _number(value: float | None) -> Tree | None:
+    """With an exponent, every engine reads a literal as a double."""
+    text = repr(float(value or 0))
+    return None if value is None else exp.Literal.number(text if "e" in text else f"{text}e0")
