@@ -22,6 +22,9 @@ SUITES = {
     "class_rules": "learners",
     "boxes": "learners",
     "recommend": "applying",
+    "beyond_memory": "scale",
+    "spark": "scale",
+    "postgres": "scale",
     "startup": "startup",
     "refusals": "startup",
 }

@@ -3,8 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
-from sqlmine.data.sources import connection_for
-from sqlmine.engines.duck import Connection, as_refusals
+from sqlmine.engines.connections import duckdb_connection
+from sqlmine.engines.duck.errors import as_refusals
+from sqlmine.engines.engine import Connection
 from sqlmine.support.arrays import Array, texts_to_arrow, to_arrow
 
 # Each product with its price, and its share of the orders before any habit.
@@ -32,7 +33,7 @@ def example_shop(con: Connection | None = None, orders: int = 5000) -> Connectio
     A few habits make products sell together, and tea drinkers buy no coffee. Customers in their first
     year on a monthly plan churn most, and spending in the north halves in 2026.
     """
-    con = connection_for(None, con)
+    con = duckdb_connection(con)
     random = np.random.default_rng(0)
     with as_refusals(con):
         for name, columns in {

@@ -1,8 +1,10 @@
 import os
+import shutil
 from pathlib import Path
 
 import duckdb
 import pytest
+import servers
 from hypothesis import HealthCheck, Phase, settings
 
 import sqlmine
@@ -42,3 +44,19 @@ def public_data():
     if not folder.is_dir():
         pytest.skip("the public data sets are absent: set SQLMINE_DATA to their folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def postgres_url():
+    pytest.importorskip("psycopg", reason="the extra `postgres` is not installed")
+    with servers.postgres_server() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    pytest.importorskip("pyspark", reason="the extra `spark` is not installed")
+    if not shutil.which("java"):
+        pytest.skip("Java is not installed")
+    with servers.spark_session(tmp_path_factory.mktemp("spark")) as session:
+        yield session

@@ -12,6 +12,7 @@ import pytest
 from helpers import SHARED, baskets, catalog, random_baskets, rows, spellings
 from hypothesis import given
 from hypothesis import strategies as st
+from test_engines import people
 from test_trees import as_table, random_rows
 
 import sqlmine
@@ -296,7 +297,8 @@ def test_predict_as_sql_and_the_function_agree(con, verb, options, seed):
     ]
     con.from_arrow(pa.Table.from_pylist(others)).create("t")
     expected = found.predict("t").project("prediction, score").fetchall()
-    assert con.sql(f"SELECT {found.as_sql()}, {found.as_sql(score=True)} FROM t").fetchall() == expected
+    by_expression = con.sql(f"SELECT {found.as_sql()}, {found.as_sql(score=True)} FROM t").fetchall()
+    pd.testing.assert_frame_equal(pd.DataFrame(by_expression), pd.DataFrame(expected), rtol=1e-12)
     assert None not in [prediction for prediction, _ in expected]
 
     with sqlite3.connect(":memory:") as lite:
@@ -313,6 +315,37 @@ def test_predict_as_sql_and_the_function_agree(con, verb, options, seed):
             for ranks in answers
         ]
     assert answers == [prediction for prediction, _ in expected]
+
+
+@pytest.mark.parametrize("method", ["c45", "cart"])
+@pytest.mark.parametrize("target", ["y", "n"])
+def test_a_large_tree_is_walked_to_the_same_leaves(con, method, target):
+    con.from_arrow(people(3000)).create("t")
+    con.from_arrow(people(300, seed=1)).create("others")
+    found = sqlmine.tree(
+        "t",
+        target=target,
+        categorical="n",
+        exclude="amount,price",
+        method=method,
+        prune=False,
+        max_depth=14,
+        con=sqlmine.register(con),
+    )
+    assert len(found) > 32
+    found.to_table("model")
+    found.to_function("f")
+    expected = con.sql(f"SELECT {found.as_sql()} FROM others").fetchall()
+    for rows_of in (
+        found.predict("others"),
+        con.sql("FROM predict_rows('model', 'others')"),
+        con.sql("SELECT f(others) AS prediction FROM others"),
+    ):
+        assert rows_of.project("prediction").fetchall() == expected
+    for some in (found, found.filter("rank % 3 > 0")):
+        assert some.evaluate("t").project("count").fetchall() == some.relation().project("count").fetchall()
+        scores = con.sql(f"SELECT {some.as_sql(score=True)} AS score FROM others").df()
+        pd.testing.assert_frame_equal(some.predict("others").project("score").df(), scores)
 
 
 def test_predictions_have_the_type_of_the_target(shop):

@@ -10,7 +10,7 @@ from sqlmine.counting.choice import run_search
 from sqlmine.data.dataset import Threshold
 from sqlmine.data.shapes import ShapeOptions, read_dataset
 from sqlmine.data.sources import Labelling, open_source
-from sqlmine.engines.duck import open_engine
+from sqlmine.engines.duck.engine import open_engine
 from sqlmine.engines.trees import column
 from sqlmine.support.arrays import lists_to_arrow, offsets_of
 

@@ -56,14 +56,15 @@ def test_page(page, shop_file, monkeypatch, capsys):
         assert (page.parent / link).exists()
 
 
-@pytest.mark.parametrize("verb", VERBS)
+@pytest.mark.parametrize("verb", [*VERBS, "recommend"])
 def test_recipe(verb, shop_file, monkeypatch, capsys):
     run_block("sql", (ROOT / "sql" / f"{verb}.sql").read_text(), monkeypatch, {})
     assert re.search(r"^[1-9][\d,]* rows?", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)
-def test_example(example, capsys):
+def test_example(example, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     runpy.run_path(str(example), run_name="__main__")
     assert "Nothing found" not in capsys.readouterr().out != ""
 

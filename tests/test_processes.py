@@ -8,7 +8,7 @@ import pytest
 from helpers import catalog, counts
 
 import sqlmine
-from sqlmine.engines.duck import Engine
+from sqlmine.engines.engine import Engine
 
 LONG = {"basket": "order_id", "item": "product"}
 

@@ -56,7 +56,7 @@ def test_the_table_sorts_and_filters(shop, opened):
     assert page.locator("figure svg").count() == 2
     for is_falling in (True, False):
         page.get_by_role("button", name="count", exact=False).first.click()
-        assert list(map(int, shown(page, 4))) == sorted(counts, reverse=is_falling)
+        assert list(map(int, shown(page, 5))) == sorted(counts, reverse=is_falling)
     page.fill("input", "BEER count>=30")
     assert len(shown(page, 1)) == len(found.filter("'beer' IN antecedent || consequent AND count >= 30")) > 0
     assert "times the usual share" in page.inner_text("tbody tr:visible")

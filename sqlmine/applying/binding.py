@@ -7,12 +7,13 @@ from typing import Any
 
 from sqlglot import exp
 
-from sqlmine.applying.parsing import Clause, Membership, is_condition, parsed
+from sqlmine.applying.parsing import Clause, Membership, is_condition
 from sqlmine.applying.patterns import Patterns
 from sqlmine.applying.terms import Terms
-from sqlmine.data.kinds import NUMBERS, Kind, element_type, kind_of
+from sqlmine.data.kinds import NUMBERS, Kind, element_type, has_nan, kind_of
 from sqlmine.data.sources import Source
-from sqlmine.engines.duck import Column
+from sqlmine.engines.dialect import DUCKDB, Dialect, Respelling
+from sqlmine.engines.engine import Caller, Column, Engine
 from sqlmine.engines.trees import Tree, all_of, column, sql, typed
 from sqlmine.support.errors import Error
 
@@ -77,8 +78,8 @@ def _holds_conditions(patterns: Patterns, terms: Terms) -> bool:
         return patterns.origin.shape == "table"
     if "conditions" in patterns.rows.column_names:
         first = next((row[0] for row in patterns.lists("conditions")[:2].to_pylist() if row), None)
-        return first is None or isinstance(parsed(first), Clause)
-    return all(map(is_condition, terms.texts))
+        return first is None or isinstance(patterns.parsed(first), Clause)
+    return all(is_condition(text, patterns.origin.dialect) for text in terms.texts)
 
 
 @dataclass
@@ -90,8 +91,10 @@ class Binding:
     patterns: Patterns
     terms: Terms
     refer: Callable[[str], Tree] = column
-    has_nan: bool = True
-    """Whether the engine has a NaN that passes comparisons."""
+    dialect: Dialect = DUCKDB
+    """The one that the tests will be written in."""
+    calling: tuple[Engine, Caller] | None = None
+    """The running engine, and a way for the query to call Python, if there is one."""
     _tests: dict[str, Tree] = field(default_factory=dict)
 
     @property
@@ -105,15 +108,12 @@ class Binding:
     def test(self, text: str) -> Tree:
         """A condition. On a table it is NULL where the value is missing."""
         if text not in self._tests:
-            condition = parsed(text)
+            condition = self.patterns.parsed(text)
             if isinstance(condition, Membership):
                 has = self.holds(condition.item)
                 self._tests[text] = sql("NOT $has", has=has) if condition.is_negated else has
             else:
-                value = self._value(condition)
-                self._tests[text] = condition.tree.transform(
-                    lambda node: value.copy() if isinstance(node, exp.Column) else node
-                )
+                self._tests[text] = self._fitted(condition)
         return self._tests[text].copy()
 
     def holds(self, term: str) -> Tree:
@@ -125,13 +125,24 @@ class Binding:
                 "coalesce($is_set, false)",
                 is_set=sql("$value" if own.type == "BOOLEAN" else "$value <> 0", value=self._guarded(own)),
             )
-        return sql(
-            "coalesce(list_contains($items, $item), false)",
-            items=self.items,
-            item=typed(term, self.shape.item_type),
-        )
+        item = typed(term, self.shape.item_type)
+        if not isinstance(self.dialect, Respelling):
+            return sql("coalesce($has, false)", has=exp.ArrayContains(this=self.items, expression=item))
+        return sql("coalesce(list_contains($items, $item), false)", items=self.items, item=item)
 
-    def _value(self, clause: Clause) -> Tree:
+    def _fitted(self, clause: Clause) -> Tree:
+        value, is_single = self.value(clause), self.source.find(clause.column, "patterns").type == "FLOAT"
+
+        def fitted(node: Tree) -> Tree:
+            if is_single and self.dialect.has_nan and isinstance(node, exp.Literal):
+                # Some engines would compare in double precision.
+                return exp.cast(node, "FLOAT", dialect="duckdb")
+            return value.copy() if isinstance(node, exp.Column) else node
+
+        return clause.tree.transform(fitted)
+
+    def value(self, clause: Clause) -> Tree:
+        """A condition's column, in the type that it needs, and NULL where it is missing."""
         own = self.source.find(clause.column, "patterns")
         kind, wanted = kind_of(own.type), self._wanted_kinds.get(clause.column)
         if kind in (Kind.LIST, Kind.OTHER) or (kind is Kind.TIME and wanted in (Kind.FLOAT, Kind.BOOLEAN)):
@@ -150,12 +161,14 @@ class Binding:
 
     def _guarded(self, own: Column, value: Tree | None = None) -> Tree:
         value = value or self.refer(own.name)
-        if kind_of(own.type) is not Kind.FLOAT or not self.has_nan:
+        if not (has_nan(own.type) and self.dialect.has_nan):
             return value
         return sql(
             "nullif($value, $nan)",
             value=value,
-            nan=exp.cast(exp.Literal.string("NaN"), own.type, dialect="duckdb"),
+            nan="NaN"
+            if own.type == "NUMERIC"
+            else exp.cast(exp.Literal.string("NaN"), own.type, dialect="duckdb"),
         )
 
     @cached_property
@@ -163,9 +176,12 @@ class Binding:
         """What the conditions take each column for: a number, a flag, or text that no number reads as."""
         kinds: dict[str, Kind] = {}
         predicates = self.patterns.rows["predicate"].to_pylist() if self.patterns.has("predicate") else []
-        for clause in (each for each in map(parsed, self.terms.texts) if isinstance(each, Clause)):
+        for clause in (
+            each for each in map(self.patterns.parsed, self.terms.texts) if isinstance(each, Clause)
+        ):
             if not clause.constants:
-                as_number = f"TRY_CAST({clause.tree.find(exp.Column).sql('duckdb')} AS DOUBLE)"  # type: ignore[union-attr]
+                own = self.patterns.origin.dialect
+                as_number = own.as_number(next(clause.tree.find_all(exp.Column)).sql(own.name))
                 kinds |= {clause.column: Kind.FLOAT} if any(as_number in each for each in predicates) else {}
             for constant in clause.constants:
                 if isinstance(constant, exp.Boolean) or not constant.is_string:

@@ -8,7 +8,7 @@ import numpy as np
 from sqlmine.applying.terms import Sets
 from sqlmine.applying.transactions import Held, places_in
 from sqlmine.counting.counter import Counter
-from sqlmine.support.arrays import Floats, Ints
+from sqlmine.support.arrays import Floats, Ints, row_order
 
 
 class Tallies(NamedTuple):
@@ -71,7 +71,7 @@ class PatternCounter:
             )
             # The counter is quickest with the rare items first, and with neighbours that share those.
             ranks = -np.sort(-ranks, axis=1)
-            order = np.lexsort(ranks.T[::-1])
+            order = row_order(ranks)
             counts[rows[order]] = counter.count(ranks[order])
             if counter.dataset.has_values:
                 sums[rows[order]] = counter.sums(ranks[order])

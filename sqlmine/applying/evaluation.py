@@ -14,7 +14,7 @@ from sqlmine.data.amounts import by_falling_frequency
 from sqlmine.data.dataset import Threshold
 from sqlmine.data.kinds import Kind, kind_of
 from sqlmine.data.outcomes import Outcome, affirmative, is_among, place_among
-from sqlmine.engines.duck import Column
+from sqlmine.engines.engine import Column
 from sqlmine.engines.trees import case, cast, column, sql
 from sqlmine.jobs.changes import CONTROL, TEST, change_columns, label_for_change
 from sqlmine.jobs.columns import Columns, ColumnType, Schema

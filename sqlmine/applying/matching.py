@@ -52,7 +52,8 @@ class Matcher:
         """
         pairs = sql(
             """SELECT t.*, s.number AS sqlmine_number, s.code AS sqlmine_match, s.offer AS sqlmine_offer
-               FROM (SELECT *, unnest(list_append(list_distinct(CAST(sqlmine_held AS VARCHAR[])), NULL)) AS sqlmine_key
+               FROM (SELECT *, unnest(list_append(
+                         list_distinct(coalesce(CAST(sqlmine_held AS VARCHAR[]), CAST([] AS VARCHAR[]))), NULL)) AS sqlmine_key
                      FROM $transactions) AS t
                JOIN $sets AS s ON coalesce('+' || t.sqlmine_key, '-') = coalesce('+' || CAST(s.anchor AS VARCHAR), '-')
                WHERE (len(s.present) = 0 OR list_has_all(t.sqlmine_held, s.present))

@@ -8,14 +8,15 @@ from sqlglot import exp
 
 from sqlmine.applying.binding import Binding
 from sqlmine.applying.leaves import Node, tree_of
-from sqlmine.applying.parsing import Clause, parsed
+from sqlmine.applying.parsing import Clause
 from sqlmine.applying.patterns import Patterns
+from sqlmine.applying.walking import SHARE_STEPS, walker_of
 from sqlmine.data.outcomes import affirmative
-from sqlmine.engines.dialects import Dialect
 from sqlmine.engines.trees import Part, Tree, case, fold, sql, typed, verbatim
 from sqlmine.support.errors import Error, suggestion
 
 MODEL_VERBS = ("tree", "class_rules", "subgroups", "boxes")
+MOST_LEAVES_IN_SQL = 32
 
 
 def check_predicts(patterns: Patterns, use: str) -> None:
@@ -33,7 +34,6 @@ def predicts_classes(patterns: Patterns) -> bool:
 @dataclass(frozen=True)
 class Model:
     binding: Binding
-    dialect: Dialect
     value: str | None = None
 
     def prediction(self, class_type: str | None) -> Tree:
@@ -54,15 +54,27 @@ class Model:
                     for row in patterns.records("conditions", "prediction")
                 ]
             )
+        if self._walked:
+            labels = list(map(label, self._classes))
+            return sql(
+                "list_extract([$labels], CAST($place AS INTEGER) + 1)", labels=labels, place=self._answer(1)
+            )
         known = self._descend(self._root, lambda node: label(node.prediction))
         if not self._may_lack_values:
             return known
         shares = [self._mixed(self._root, lambda node: node.share(name)) for name in self._classes]  # noqa: B023
         if len(shares) == 2:
             mixed = case(
-                [(sql("$share >= 0.5", share=shares[0]), label(self._classes[0]))], label(self._classes[1])
+                [
+                    (
+                        sql("$share >= $half", share=shares[0], half=_number(0.5 - 0.5 / SHARE_STEPS)),
+                        label(self._classes[0]),
+                    )
+                ],
+                label(self._classes[1]),
             )
         else:
+            shares = [sql("floor($share * $steps + 0.5)", share=each, steps=SHARE_STEPS) for each in shares]
             ifs = [
                 exp.If(this=share, true=label(name))
                 for share, name in zip(shares, self._classes, strict=True)
@@ -83,7 +95,7 @@ class Model:
                     [(row["conditions"], _number(each)) for row, each in zip(rows, shares, strict=True)]
                 )
             )
-        if self._wanted is not None:
+        if self._wanted is not None or self._walked:
             return self._as_double(self._in_tree(lambda node: node.share(self._wanted)))
         known = self._descend(self._root, lambda node: _number(node.share(str(node.prediction))))
         if not self._may_lack_values:
@@ -93,7 +105,30 @@ class Model:
 
     def leaf(self) -> Tree:
         """The row, in the table of patterns, of the leaf whose conditions all hold; or NULL."""
-        return sql("CAST($number AS INTEGER)", number=self._descend(self._root, lambda node: node.number))
+        number = (
+            sql("nullif($leaf, -1)", leaf=self._answer(3))
+            if self._walked
+            else self._descend(self._root, lambda node: node.number)
+        )
+        return sql("CAST($number AS INTEGER)", number=number)
+
+    @cached_property
+    def _walked(self) -> Tree | None:
+        """For a large tree, a call that gives a row's class, score and leaf."""
+        if (
+            self.binding.calling is None
+            or not self._may_lack_values
+            or self._root.leaves <= MOST_LEAVES_IN_SQL
+        ):
+            return None
+        engine, call = self.binding.calling
+        return call(
+            *walker_of(engine, self.binding, self._root, [*self._classes] or [None], self._wanted), "DOUBLE[]"
+        )
+
+    def _answer(self, place: int) -> Tree:
+        assert self._walked is not None
+        return sql("list_extract($answers, $place)", answers=self._walked.copy(), place=place)
 
     @cached_property
     def _root(self) -> Node:
@@ -136,6 +171,8 @@ class Model:
         return case(branches, outcomes[ends][1] if ends < len(outcomes) else None)
 
     def _in_tree(self, number_at: Callable[[Node], float]) -> Tree:
+        if self._walked:
+            return self._answer(2)
         known = self._descend(self._root, lambda node: _number(number_at(node)))
         if not self._may_lack_values:
             return known
@@ -150,7 +187,7 @@ class Model:
         while node.children:
             *others, (condition, largest) = sorted(node.children.items(), key=lambda each: each[1].leaves)
             branches += [(self._test(text), self._descend(child, outcome_at)) for text, child in others]
-            if _has_gaps(node):
+            if _has_gaps(node, self.binding.patterns):
                 branches.append((sql("NOT ($test)", test=self._test(condition)), outcome_at(node)))
             if self._may_lack_values:
                 branches.append((sql("($test) IS NULL", test=self._test(condition)), None))
@@ -171,7 +208,7 @@ class Model:
             )
             for text, child in node.children.items()
         ]
-        if _has_gaps(node):
+        if _has_gaps(node, self.binding.patterns):
             seen = fold("$a OR $b", [sql("($test)", test=self._test(text)) for text in node.children])
             parts.append(case([(sql("NOT $seen", seen=seen), _number(number_at(node)))], 0))
         return self._written(sql("($sum)", sum=fold("$a + $b", parts)))
@@ -183,7 +220,7 @@ class Model:
 
     def _test(self, text: str) -> Tree:
         if text not in self._written_tests:
-            self._written_tests[text] = self.dialect.text(self.binding.test(text))
+            self._written_tests[text] = self.binding.dialect.text(self.binding.test(text))
         return verbatim(self._written_tests[text])
 
     @cached_property
@@ -192,16 +229,16 @@ class Model:
 
     def _written(self, tree: Tree) -> Tree:
         """A subtree as text. sqlglot would run out of stack on a whole tree of decisions."""
-        return verbatim(self.dialect.text(tree))
+        return verbatim(self.binding.dialect.text(tree))
 
     @staticmethod
     def _as_double(number: Tree | None) -> Tree:
         return sql("CAST($number AS DOUBLE)", number=number)
 
 
-def _has_gaps(node: Node) -> bool:
+def _has_gaps(node: Node, patterns: Patterns) -> bool:
     """Whether a known value may fit no branch: one that was not seen, or whose leaves were filtered out."""
-    conditions = [parsed(text) for text in node.children]
+    conditions = [patterns.parsed(text) for text in node.children]
     return len(conditions) != 2 or all(
         isinstance(each, Clause) and isinstance(each.tree, exp.EQ) for each in conditions
     )

@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 
+from sqlmine.applying.parsing import Clause, Membership, parsed
+from sqlmine.engines.dialect import DUCKDB, Dialect
 from sqlmine.support.errors import Error, listing
 
 # A column that only these verbs' results have, or that only they have left after those above.
@@ -36,6 +39,8 @@ class Origin:
     item_type: str | None = None
     target_type: str | None = None
     overall_mean: float | None = None
+    dialect: Dialect = DUCKDB
+    """The one that the conditions are written in."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +66,20 @@ class Patterns:
     @property
     def item_types(self) -> dict[str, str]:
         """The SQL type of each column of items. Arrow has no UUID, ENUM or HUGEINT."""
-        return dict.fromkeys(ITEM_COLUMNS, f"{self.origin.item_type}[]") if self.origin.item_type else {}
+        return (
+            dict.fromkeys(ITEM_COLUMNS, f"{self.origin.item_type}[]")
+            if self.origin.item_type not in (None, "NUMERIC")
+            else {}
+        )
+
+    def parsed(self, condition: str) -> Membership | Clause:
+        if condition not in self._parsed:
+            self._parsed[condition] = parsed(condition, self.origin.dialect)
+        return self._parsed[condition]
+
+    @cached_property
+    def _parsed(self) -> dict[str, Membership | Clause]:
+        return {}
 
     def has(self, name: str) -> bool:
         """Whether there is such a column, and it applies to this kind of target."""

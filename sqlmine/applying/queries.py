@@ -57,7 +57,7 @@ def with_patterns(
             sql('CAST(t.sqlmine_place AS BIGINT) AS "rank"'),
         ]
     return sql(
-        """SELECT $columns FROM $matches AS t JOIN $patterns AS p ON p.sqlmine_number = t.sqlmine_match >> $bits
+        """SELECT $columns FROM $matches AS t JOIN $patterns AS p ON p.sqlmine_number = (t.sqlmine_match >> $bits)
            ORDER BY t.sqlmine_row ASC, t.sqlmine_place ASC""",
         columns=[*kept, *shown],
         matches=matches,

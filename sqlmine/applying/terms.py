@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from sqlmine.applying.parsing import Membership, parsed
+from sqlmine.applying.parsing import Membership
 from sqlmine.applying.patterns import RULE_VERBS, Patterns
 from sqlmine.support.arrays import Ints, offsets_of, ranges, stable_order, to_numpy
 
@@ -67,7 +67,7 @@ def terms_of(patterns: Patterns) -> Terms:
         coded = pc.dictionary_encode(_plain(pc.list_flatten(lists)), null_encoding="encode").combine_chunks()
         numbers = []
         for text in map(str, coded.dictionary.to_pylist()):
-            condition = parsed(text) if name == "conditions" else None
+            condition = patterns.parsed(text) if name == "conditions" else None
             item, is_negated = condition if isinstance(condition, Membership) else (text, is_absent)
             number = number_of.setdefault(item, len(number_of))
             numbers.append(~number if is_negated else number)

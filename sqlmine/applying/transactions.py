@@ -9,7 +9,7 @@ from sqlmine.applying.binding import Binding
 from sqlmine.applying.models import Model
 from sqlmine.applying.terms import Sets
 from sqlmine.data.kinds import Kind, kind_of
-from sqlmine.engines.duck import Engine
+from sqlmine.engines.engine import Engine
 from sqlmine.engines.trees import Tree, case, cast, column, sql, try_cast
 from sqlmine.support.arrays import Ints, texts_to_arrow, to_arrow, to_numpy
 
@@ -33,7 +33,7 @@ def held_terms(engine: Engine, binding: Binding) -> Held:
     """The key of an item is the item, in the source's type. That of a condition or a leaf is its number."""
     terms, size = binding.terms, len(binding.patterns)
     if binding.patterns.verb == "tree":
-        leaf = sql("[$leaf]", leaf=Model(binding, engine.dialect).leaf())
+        leaf = sql("[$leaf]", leaf=Model(binding).leaf())
         return Held(leaf, _numbers(size), [Sets(np.arange(size + 1), np.arange(size))])
     if binding.shape.item is None:
         numbers = [case([(binding.holds(text), number)], -1) for number, text in enumerate(terms.texts)]

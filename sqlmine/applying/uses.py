@@ -17,8 +17,10 @@ from sqlmine.applying.terms import terms_of
 from sqlmine.applying.transactions import Held, held_terms
 from sqlmine.data.baskets import long_transactions
 from sqlmine.data.sources import Source, is_file, open_source
-from sqlmine.engines.duck import Column, Connection, Engine, open_engine
-from sqlmine.engines.lazy import LazyQuery, typed_relation
+from sqlmine.engines.dialect import DUCKDB, Dialect
+from sqlmine.engines.duck.relations import typed_relation
+from sqlmine.engines.engine import Column, Database, Engine, LazyQuery
+from sqlmine.engines.spark.dialect import SPARK
 from sqlmine.engines.trees import Tree, all_of, column, named, sql
 from sqlmine.jobs import checks
 from sqlmine.jobs import options as o
@@ -73,34 +75,34 @@ class Use(Operation):
         elif self.name == "predict":
             check_predicts(patterns, "predict")
 
-    def run(self, patterns: Patterns, source: object, con: Connection, given: Mapping[str, Any]) -> Any:
-        """The rows of this use, as a relation of the engine."""
+    def run(self, patterns: Patterns, source: object, database: Database, given: Mapping[str, Any]) -> Any:
+        """The rows of this use, as a relation of the engine. Those of `evaluate` are in this process."""
         self.check_fits(patterns)
+        mined = patterns.origin.options
         remembered = {
-            name: value for name, value in patterns.origin.options.items() if name in self.parameters
+            name: mined[name]
+            for name in (self.parameters.keys() & mined.keys()) - {*SHAPE_OPTIONS, "counting"}
         }
-        options = self.checked(
-            {name: remembered[name] for name in remembered.keys() - {*SHAPE_OPTIONS, "counting"}}
-            | dict(given)
-        )
-        reading = dict(patterns.origin.options) | {
-            name: value for name, value in options.items() if value is not None
-        }
-        with open_engine(con, reads_file=is_file(source)) as engine:
+        options = self.checked({**remembered, **given})
+        reading = {**mined, **{name: value for name, value in options.items() if value is not None}}
+        with database.open(reads_file=is_file(source)) as engine:
             opened = open_source(engine, source, shape_options(reading).code_columns())
-            binding = bind(opened, patterns, options)
-            if self.name == "evaluate":
-                figures = arrow_columns(evaluated(engine, binding, options), FIGURES, len(patterns))
-                names = patterns.rows.column_names
-                rows = pa.Table.from_arrays([figures.get(name, patterns.rows[name]) for name in names], names)
-                return typed_relation(con, rows, patterns.item_types)
-            lazy = LazyQuery(con, opened.relation(con))
-            query = (
-                _predictions(engine, lazy, binding, options)
-                if self.name == "predict"
-                else self._matches(engine, lazy, binding, options)
-            )
-        return lazy.relation(query)
+            binding = bind(opened, patterns, options, engine.dialect)
+            if self.name != "evaluate":
+                lazy = opened.lazy(database)
+                binding.calling = (
+                    (engine, call) if patterns.verb == "tree" and (call := lazy.caller) else None
+                )
+                predicts = self.name == "predict"
+                return lazy.finished(
+                    _predictions(lazy, binding, options)
+                    if predicts
+                    else self._matches(engine, lazy, binding, options)
+                )
+            figures = arrow_columns(evaluated(engine, binding, options), FIGURES, len(patterns))
+        names = patterns.rows.column_names
+        rows = pa.Table.from_arrays([figures.get(name, patterns.rows[name]) for name in names], names)
+        return typed_relation(database.local, rows, patterns.item_types)
 
     def matcher(self, held: Held, binding: Binding, options: Mapping[str, Any]) -> Matcher:
         return (
@@ -114,14 +116,17 @@ class Use(Operation):
         matcher = self.matcher(held, binding, options)
         transactions = sql(
             "SELECT *, $row AS sqlmine_row, $held AS sqlmine_held FROM $transactions",
-            row=row_number([key.name for key in keys]),
+            row=row_number([key.name for key in keys] if engine.dialect is not SPARK else []),
             held=held.listed,
             transactions=_transactions(lazy, binding),
         )
-        if options["counting"] == "sql" or (options["counting"] == "auto" and len(patterns) < KERNEL_FROM):
-            matches = matcher.in_sql(transactions, lazy.share)
+        is_kernel = options["counting"] == "kernel" or (
+            options["counting"] == "auto" and len(patterns) >= KERNEL_FROM
+        )
+        if is_kernel and (call := lazy.caller):
+            matches = unnested(transactions, call(matcher, column("sqlmine_held"), "BIGINT[]"))
         else:
-            matches = unnested(transactions, lazy.call(matcher, column("sqlmine_held")))
+            matches = matcher.in_sql(transactions, lazy.share)
         needed = {
             *SHOWN[self.name],
             *(("consequent", "confidence", "lift") if self.name == "recommend" else ()),
@@ -137,13 +142,16 @@ class Use(Operation):
         return with_patterns(self.name, matches, numbered, kept, shown)
 
 
-def bind(source: Source, patterns: Patterns, options: Mapping[str, Any], **how: Any) -> Binding:
+def bind(
+    source: Source, patterns: Patterns, options: Mapping[str, Any], dialect: Dialect = DUCKDB
+) -> Binding:
     terms = terms_of(patterns)
-    return Binding(source, shape_of(source, patterns, terms, options), patterns, terms, **how)
+    return Binding(source, shape_of(source, patterns, terms, options), patterns, terms, dialect=dialect)
 
 
 def evaluated(engine: Engine, binding: Binding, options: Mapping[str, Any]) -> Columns:
     """The figures of the patterns on the bound source."""
+    binding.calling = (engine, call) if (call := engine.caller) else None
     shape, given = binding.shape, {name: value for name, value in options.items() if value is not None}
     reading = {"basket": [key.name for key in shape.keys], "item": shape.item and shape.item.name}
     source = binding.source.staged(engine, shape_options(given | reading).needed_columns())
@@ -176,8 +184,8 @@ def _with_items(source: Source, binding: Binding) -> Source:
     return replace(source, query=query)
 
 
-def _predictions(engine: Engine, lazy: LazyQuery, binding: Binding, options: Mapping[str, Any]) -> Tree:
-    model, keys = Model(binding, engine.dialect, options["value"]), binding.shape.keys
+def _predictions(lazy: LazyQuery, binding: Binding, options: Mapping[str, Any]) -> Tree:
+    model, keys = Model(binding, options["value"]), binding.shape.keys
     target = binding.source.lookup(options["target"] or "")
     return sql(
         "SELECT $kept, $prediction AS prediction, $score AS score FROM $transactions",

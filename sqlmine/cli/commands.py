@@ -7,13 +7,13 @@ from typing import Any
 import click
 
 from sqlmine.applying.uses import USES
-from sqlmine.cli.derived import connect, use_command, verb_command
+from sqlmine.cli.derived import connect, is_postgres_url, use_command, verb_command
 from sqlmine.cli.prompt import run_prompt, run_script
 from sqlmine.cli.saved import RESULT_COMMANDS
 from sqlmine.example import example_shop
 from sqlmine.extension import register
 from sqlmine.results.display import printable
-from sqlmine.support.errors import Error
+from sqlmine.support.errors import Error, without_passwords
 from sqlmine.verbs import VERBS, rules
 
 
@@ -30,6 +30,8 @@ def sqlmine() -> None:
 @click.option("--read-only", is_flag=True, help="Open the database for reading only.")
 def sql_command(database: str | None, statements: tuple[str, ...], script: Any, read_only: bool) -> None:
     """Run SQL with the mine_... functions loaded, on a DuckDB file or in memory."""
+    if database and is_postgres_url(database):
+        raise Error("The SQL functions are for DuckDB. On PostgreSQL, use a verb's own command with --db.")
     with register(connect(database, read_only)) as con:
         if script or statements:
             for text in [*([script.read()] if script else []), *statements]:
@@ -56,7 +58,7 @@ def main() -> None:
         click.echo(error.format_message())
     except (Error, click.ClickException, UnicodeError) as error:
         message = error.format_message() if isinstance(error, click.ClickException) else str(error)
-        click.echo(f"sqlmine: {printable(message)}", err=True)
+        click.echo(f"sqlmine: {printable(without_passwords(message, *sys.argv))}", err=True)
         sys.exit(2)
     except (KeyboardInterrupt, click.Abort):
         sys.exit(130)

@@ -10,16 +10,19 @@ import duckdb
 from sqlmine.applying.uses import Use
 from sqlmine.cli.output import ROW_FORMATS, Destination
 from sqlmine.data.sources import read_baskets
-from sqlmine.engines.duck import Connection, as_refusals
+from sqlmine.engines.duck.errors import as_refusals
 from sqlmine.jobs.parameters import REQUIRED, Operation, Parameter
 from sqlmine.results.display import SHOWN_ROWS
 from sqlmine.results.result import load
 from sqlmine.support.errors import Error
+from sqlmine.support.extras import imported
 from sqlmine.verbs.verb import Verb
 
 RESULT_FORMATS = (*ROW_FORMATS, ".html")
 PATTERNS_HELP = "PATTERNS is a saved Parquet file, or a table or query of --db."
-DB = click.Option(["--db"], metavar="FILE", help="The DuckDB file that holds the tables.")
+DB = click.Option(
+    ["--db"], metavar="FILE|URL", help="The DuckDB file, or postgresql:// URL, that holds the tables."
+)
 REPLACE = click.Option(["--replace"], is_flag=True, help="Let what is written replace what exists.")
 
 _SOURCE_HELP = "SOURCE is a file, a query, or a table of --db. When piped, every row is printed as CSV."
@@ -28,13 +31,25 @@ _BASKETS = click.Option(
 )
 
 
-def connect(database: str | None, read_only: bool) -> Connection:
+def connect(database: str | None, read_only: bool) -> Any:
+    """A connection to a DuckDB file, to DuckDB in memory, or to the PostgreSQL server that a URL names."""
+    if database and is_postgres_url(database):
+        imported("psycopg", "postgres", "PostgreSQL")
+        from sqlmine.engines.postgres.database import connect as connect_to_server
+
+        return connect_to_server(database)
+    if database and "://" in database:
+        raise Error("--db takes a DuckDB file, or a URL that starts with postgresql://.")
     if database and read_only and not Path(database).exists():
         raise Error(f"There is no database {database!r}.")
     with as_refusals():
         con = duckdb.connect(database or ":memory:", read_only=read_only and bool(database))
         con.execute("SET enable_progress_bar = false")
     return con
+
+
+def is_postgres_url(database: str) -> bool:
+    return database.startswith(("postgresql://", "postgres://"))
 
 
 def rows_command(
@@ -58,7 +73,7 @@ def rows_command(
 
     writing = [
         click.Option(["--out"], metavar="FILE", help=f"Write to a file: {', '.join(formats)}."),
-        click.Option(["--into"], metavar="TABLE", help="Write to a table of the --db file."),
+        click.Option(["--into"], metavar="TABLE", help="Write to a table of --db."),
         REPLACE,
         click.Option(
             ["--rows"], type=click.IntRange(1), default=SHOWN_ROWS, help="How many rows a terminal shows."
@@ -68,10 +83,8 @@ def rows_command(
 
 
 def verb_command(verb: Verb) -> click.Command:
-    def mine(
-        con: Connection, destination: Destination, source: str, baskets: str | None, **typed: Any
-    ) -> None:
-        destination.take_result(con, verb.run(_source(source, baskets), con, _given(verb, typed)))
+    def mine(con: Any, destination: Destination, source: str, baskets: str | None, **typed: Any) -> None:
+        destination.take_result(verb.run(_source(source, baskets), con, _given(verb, typed)))
 
     parameters = [click.Argument(["source"]), *map(_option, verb.parameters.values()), _BASKETS]
     return rows_command(verb.name, f"{verb.help}\n\n{_SOURCE_HELP}", parameters, RESULT_FORMATS, mine)
@@ -79,7 +92,7 @@ def verb_command(verb: Verb) -> click.Command:
 
 def use_command(use: Use) -> click.Command:
     def apply(
-        con: Connection,
+        con: Any,
         destination: Destination,
         patterns: str,
         source: str,

@@ -7,14 +7,17 @@ import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import duckdb
 from sqlglot import exp
 
 from sqlmine.data.kinds import Kind, kind_of
-from sqlmine.data.sources import table_named
-from sqlmine.engines.duck import Connection, as_refusals, columns_of, first_rows
-from sqlmine.engines.trees import Tree, cast, named, sql, text_of
+from sqlmine.engines.connections import database_for
+from sqlmine.engines.duck.errors import as_refusals
+from sqlmine.engines.duck.relations import columns_of, first_rows, read_all
+from sqlmine.engines.engine import Connection
+from sqlmine.engines.trees import Tree, cast, named, quoted, sql, table_named, text_of
 from sqlmine.results.display import as_text, printable
 from sqlmine.results.result import Result
 from sqlmine.results.saving import check_table_name
@@ -35,7 +38,7 @@ class Destination:
     replace: bool
     rows: int
 
-    def check(self, con: Connection, formats: Sequence[str]) -> None:
+    def check(self, con: Any, formats: Sequence[str]) -> None:
         """Refuse before the work, and not after it."""
         if self.out and Path(self.out).suffix.lower() not in formats:
             raise Error(f"--out: the name must end in one of {listing(formats)}, but is {self.out!r}.")
@@ -43,13 +46,13 @@ class Destination:
             if self.out:
                 check_writable(self.out, self.replace)
             if self.into:
-                check_table_name(con, self.into, self.replace)
+                check_table_name(database_for(None, con), self.into, self.replace)
         except Error as error:
             raise Error(str(error).replace("Give `replace`", "Add --replace")) from error
         if self.out and Path(self.out).suffix.lower() == ".html":
             imported("vl_convert", "plot", "--out .html")
 
-    def take_result(self, con: Connection, result: Result) -> None:
+    def take_result(self, result: Result) -> None:
         """Only rows go to standard output."""
         if not (self.out or self.into) and sys.stdout.isatty():
             result.show(self.rows)
@@ -60,7 +63,7 @@ class Destination:
         if self.out and saver:
             saver(self.out, self.replace)
         elif self.out:
-            _write_file(con, result.relation(), self.out, self.replace)
+            _write_file(result.relation(), self.out, self.replace)
         if self.into:
             result.to_table(self.into, self.replace)
         if self.out or self.into:
@@ -69,19 +72,24 @@ class Destination:
             print_csv(result.relation())
         print_notes(result.info.notes)
 
-    def take_rows(self, con: Connection, rows: duckdb.DuckDBPyRelation) -> None:
-        if self.out:
-            _write_file(con, rows, self.out, self.replace)
-        if self.into:
-            create = sql("CREATE TABLE $table AS SELECT * FROM sqlmine_rows", table=table_named(self.into))
-            create.set("replace", self.replace)
-            with as_refusals():
-                con.register("sqlmine_rows", rows)
-                con.execute(text_of(create))
+    def take_rows(self, con: Any, rows: Any) -> None:
+        if self.into and not isinstance(rows, duckdb.DuckDBPyRelation):
+            rows.to_table(self.into, self.replace)
+        elif self.into:
+            database = database_for(None, con)
+            with database.open(writes=True) as engine:
+                table = table_named(self.into, database.dialect.name, database.dialect.folded)
+                database.catalog(engine).save(
+                    table, rows if isinstance(con, Connection) else read_all(rows), {}, ""
+                )
+        if self.out or not self.into:
+            local = rows if isinstance(rows, duckdb.DuckDBPyRelation) else duckdb.from_arrow(rows.arrow())
+            if self.out:
+                _write_file(local, self.out, self.replace)
+            else:
+                print_rows(local, self.rows)
         if self.out or self.into:
             self._confirm("the rows")
-        else:
-            print_rows(rows, self.rows)
 
     def _confirm(self, what: str) -> None:
         print(printable(f"Wrote {what} to {listing(filter(None, [self.out, self.into]))}."), file=sys.stderr)
@@ -112,15 +120,16 @@ def print_csv(relation: duckdb.DuckDBPyRelation) -> None:
             shutil.copyfileobj(rows, sys.stdout.buffer)
 
 
-def _write_file(con: Connection, rows: duckdb.DuckDBPyRelation, path: str, replace: bool) -> None:
+def _write_file(rows: duckdb.DuckDBPyRelation, path: str, replace: bool) -> None:
     with drafted(path, replace) as draft, as_refusals():
         if draft.suffix == ".parquet":
             rows.write_parquet(str(draft))
         elif draft.suffix == ".csv":
             _for_spreadsheets(rows).write_csv(str(draft), header=True)
         else:
-            con.register("sqlmine_rows", _for_json(rows))
-            con.execute("COPY sqlmine_rows TO $path (FORMAT json, ARRAY true)", {"path": str(draft)})
+            _for_json(rows).query(
+                "sqlmine_rows", f"COPY sqlmine_rows TO {quoted(str(draft))} (FORMAT json, ARRAY true)"
+            )
 
 
 def _for_spreadsheets(relation: duckdb.DuckDBPyRelation) -> duckdb.DuckDBPyRelation:

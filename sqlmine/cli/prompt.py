@@ -6,7 +6,8 @@ from contextlib import suppress
 import duckdb
 
 from sqlmine.cli.output import print_notes, print_rows
-from sqlmine.engines.duck import Connection, as_refusals
+from sqlmine.engines.duck.errors import as_refusals
+from sqlmine.engines.engine import Connection
 from sqlmine.extension.registration import take_notes
 from sqlmine.results.display import printable
 from sqlmine.support.errors import Error

@@ -1,12 +1,12 @@
 """The commands that work on a saved result alone."""
 
 import sys
+from typing import Any
 
 import click
 
 from sqlmine.cli.derived import DB, PATTERNS_HELP, REPLACE, RESULT_FORMATS, connect, rows_command
 from sqlmine.cli.output import Destination
-from sqlmine.engines.duck import Connection
 from sqlmine.results.display import printable
 from sqlmine.results.result import Result, load
 from sqlmine.support.extras import imported
@@ -22,13 +22,13 @@ _CHOICE = [
 ]
 
 
-def _chosen(con: Connection, patterns: str, where: str | None) -> Result:
+def _chosen(con: Any, patterns: str, where: str | None) -> Result:
     result = load(patterns, con)
     return result if where is None else result.filter(where)
 
 
-def _show(con: Connection, destination: Destination, patterns: str, where: str | None) -> None:
-    destination.take_result(con, _chosen(con, patterns, where))
+def _show(con: Any, destination: Destination, patterns: str, where: str | None) -> None:
+    destination.take_result(_chosen(con, patterns, where))
 
 
 @click.command("report", params=[*_CHOICE, DB, REPLACE], epilog=PATTERNS_HELP)

@@ -1,6 +1,7 @@
 """The kernels' vertical index, for counting batches of conjunctions."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import reduce
 from itertools import product
 
@@ -9,7 +10,7 @@ import numpy as np
 from sqlmine.counting.kernels.bitmaps import TILE_WORDS, count_dense, count_sparse, fill_index
 from sqlmine.counting.kernels.rows import tally_rows
 from sqlmine.counting.transactions import Transactions
-from sqlmine.support.arrays import Array, Floats, Ints, offsets_of
+from sqlmine.support.arrays import Array, Floats, Ints, offsets_of, ranges
 from sqlmine.support.threads import in_threads
 
 # An item in fewer than one row of this many is a list. Scanning its bitmap would take longer.
@@ -91,6 +92,17 @@ class Bitmaps:
         self._sizes = np.concatenate([self._sizes, np.full(n_new, 64 * self._dense.shape[1])])
         self._starts = np.concatenate([self._starts, np.full(n_new, self._starts[-1])])
         return np.arange(first_rank, first_rank + n_new)
+
+    def only(self, ranks: Ints, room: int) -> "Bitmaps":
+        """A copy that has just these items, numbered in this order, and room for some new ones."""
+        other, slots = copy(self), self._slot_of[ranks]
+        other._n_slots, other._sizes = int((slots >= 0).sum()), self._sizes[ranks]
+        other._slot_of = np.where(slots >= 0, np.cumsum(slots >= 0) - 1, -1).astype(np.int32)
+        other._dense = np.zeros((other._n_slots + room, self._dense.shape[1]), np.int64)
+        self._dense.take(slots[slots >= 0], axis=0, out=other._dense[: other._n_slots], mode="clip")
+        lengths = np.diff(self._starts)[ranks]
+        other._starts, other._places = offsets_of(lengths), self._places[ranges(self._starts[ranks], lengths)]
+        return other
 
     def _bitmap(self, rank: int) -> Ints:
         bits: Ints = (

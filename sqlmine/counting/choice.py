@@ -12,7 +12,8 @@ from sqlmine.counting.regions import RowIndex
 from sqlmine.counting.sql_counter import SqlCounter
 from sqlmine.counting.sql_regions import SqlRows
 from sqlmine.data.dataset import Dataset
-from sqlmine.engines.duck import Engine
+from sqlmine.engines.engine import Engine
+from sqlmine.engines.spark.dialect import SPARK
 from sqlmine.support.arrays import Ints
 
 Counting = Literal["auto", "sql", "kernel"]
@@ -21,6 +22,8 @@ AnyIndex = TypeVar("AnyIndex", bound=Index)
 
 # About what it takes to import Numba and load the compiled kernels.
 KERNEL_START_SECONDS = 0.5
+# The most that the kernels' two kinds of index take, for each line or cell.
+BYTES_PER_CODE, BYTES_PER_VALUE = 20, 60
 
 
 def run_search(
@@ -33,8 +36,16 @@ def run_search(
     """Run a search on an index of the codes in `tiers`."""
 
     def on_kernels() -> Counter:
+        from sqlmine.counting.block_counter import BlockCounter
+        from sqlmine.counting.disk_blocks import spilled
         from sqlmine.counting.kernel_counter import KernelCounter
 
+        if engine.dialect is SPARK:
+            from sqlmine.counting.spark_blocks import distributed
+
+            return BlockCounter(engine, dataset, tiers, distributed(engine, dataset))  # type: ignore[arg-type]
+        if dataset.size * BYTES_PER_CODE > engine.memory:
+            return BlockCounter(engine, dataset, tiers, spilled(engine, dataset))
         return KernelCounter(engine, dataset, tiers)
 
     return _run(
@@ -45,7 +56,9 @@ def run_search(
 def run_learner(
     engine: Engine, dataset: Dataset, counting: Counting, learn: Callable[[RowIndex], Found]
 ) -> tuple[Found, RowIndex]:
-    """Run a learner on an index of the rows' values."""
+    """Run a learner on an index of the rows' values. Only the engine can hold one that is too large for this process."""
+    if dataset.size * BYTES_PER_VALUE >= engine.memory:
+        counting = "sql"
 
     def on_kernels() -> RowIndex:
         from sqlmine.counting.kernel_regions import KernelRows
@@ -64,6 +77,7 @@ def _run(
 ) -> tuple[Found, AnyIndex]:
     """Once the kernels are loaded they are always quicker. Until then "auto" counts in SQL, and starts
     again on the kernels when the estimated cost of its queries passes that of loading them."""
+    counting = engine.usual_counting if counting == "auto" else counting
     if counting == "sql" or (counting == "auto" and "sqlmine.counting.kernels.jit" not in sys.modules):
         with suppress(OverBudget):
             index = in_sql(Budget(math.inf if counting == "sql" else KERNEL_START_SECONDS))

@@ -9,7 +9,7 @@ import numpy as np
 from sqlmine.counting.index import Index
 from sqlmine.counting.itemset_query import FinishedSearch, ItemsetQuery
 from sqlmine.data.dataset import Dataset
-from sqlmine.engines.duck import Engine
+from sqlmine.engines.engine import Engine
 from sqlmine.support.arrays import Flags, Floats, Ints
 
 

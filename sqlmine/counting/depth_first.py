@@ -11,8 +11,8 @@ from sqlmine.counting.kernels import records as fields
 from sqlmine.counting.kernels.depth_first import grow
 from sqlmine.counting.kernels.records import expand
 from sqlmine.counting.transactions import Transactions
-from sqlmine.engines.duck import Engine
 from sqlmine.support.arrays import Floats, Ints, offsets_of, pooled, slices
+from sqlmine.support.progress import Progress
 from sqlmine.support.threads import in_threads
 
 TASKS_PER_THREAD = 12
@@ -44,13 +44,13 @@ class _Task:
 class DepthFirstSearch:
     """One search. Making it counts the sets, and `levels` writes them out."""
 
-    def __init__(self, engine: Engine, rows: Transactions, query: ItemsetQuery) -> None:
-        self._engine, self._rows, self._query = engine, rows, query
+    def __init__(self, rows: Transactions, query: ItemsetQuery, threads: int, progress: Progress) -> None:
+        self._rows, self._query, self._threads, self._progress = rows, query, threads, progress
         self._longest = int(np.diff(rows.offsets).max(initial=0))
         self._max_len = min(query.max_len, self._longest)
         self._numbers = np.arange(max(len(rows), rows.n_items), dtype=np.int32)
         self._workspaces: queue.SimpleQueue[_Workspace] = queue.SimpleQueue()
-        for _ in range(engine.threads):
+        for _ in range(threads):
             self._workspaces.put(_Workspace(self._longest))
         fixed_depth = max(len(query.floors), query.ration[0] if query.ration else 0)
         self._bounds = np.array([query.rank_range(depth) for depth in range(fixed_depth + 1)], np.int64)
@@ -91,7 +91,7 @@ class DepthFirstSearch:
 
         written = [task.state[fields.WRITTEN] for task in self._tasks]
         largest_first = [int(number) for number in np.argsort(-tallies.sum(axis=1)) if written[number]]
-        in_threads(write, largest_first, self._engine.threads)
+        in_threads(write, largest_first, self._threads)
         return [
             Level(
                 items[item_starts[length] : item_starts[length + 1]].reshape(-1, length),
@@ -104,16 +104,16 @@ class DepthFirstSearch:
         # Common items have many rows and rare ones many extensions, so both count towards a task's size.
         starts = self._rows.holders[0][: self._rows.n_items + 1]
         sizes = np.diff(starts) + starts[-1] // max(1, self._rows.n_items)
-        return list(slices(sizes, int(sizes.sum()) // (TASKS_PER_THREAD * self._engine.threads)))
+        return list(slices(sizes, int(sizes.sum()) // (TASKS_PER_THREAD * self._threads)))
 
     def _run(self) -> None:
         def watch() -> None:
-            self._engine.progress.show(f"searching: {self.found:,} itemsets so far")
+            self._progress.show(f"searching: {self.found:,} itemsets so far")
             if self.found > self._query.max_results or time.monotonic() > self._query.deadline:
                 self._stop()
 
-        in_threads(self._search, self._tasks[::-1], self._engine.threads, self._stop, watch)
-        self._engine.progress.show("writing out the itemsets")
+        in_threads(self._search, self._tasks[::-1], self._threads, self._stop, watch)
+        self._progress.show("writing out the itemsets")
         if self.found > self._query.max_results or any(task.state[fields.STOP] for task in self._tasks):
             raise TooMany
 

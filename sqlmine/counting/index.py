@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pyarrow as pa
 
 from sqlmine.data.dataset import Dataset
-from sqlmine.engines.duck import Engine
+from sqlmine.engines.engine import Engine
 from sqlmine.support.arrays import Ints, to_arrow
 
 Decoder = Callable[[Ints], pa.Array]

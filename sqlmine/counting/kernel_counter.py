@@ -14,7 +14,7 @@ from sqlmine.counting.itemset_query import ItemsetQuery
 from sqlmine.counting.kernels.text import COPY_BYTES, copy_text, measure_text
 from sqlmine.counting.transactions import Transactions, distinct_transactions, read_transactions
 from sqlmine.data.dataset import CodedRows, Dataset
-from sqlmine.engines.duck import Engine
+from sqlmine.engines.engine import Engine
 from sqlmine.support.arrays import Floats, Ints, pooled
 
 
@@ -29,7 +29,7 @@ class KernelCounter(Counter):
         self._rank_of_raw = np.concatenate([[-1], self._rank(totals, frequency)]).astype(np.int32)
 
     def depth_first(self, query: ItemsetQuery) -> DepthFirstSearch:
-        return DepthFirstSearch(self.engine, self._rows, query)
+        return DepthFirstSearch(self._rows, query, self.engine.threads, self.engine.progress)
 
     def pairs(self, min_count: int, lowest: int = 0) -> tuple[Ints, Ints]:
         search = self.depth_first(ItemsetQuery("frequent", min_count, 2, 2, 2**60, floors=(lowest,)))

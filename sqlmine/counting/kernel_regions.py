@@ -34,7 +34,7 @@ from sqlmine.counting.regions import (
 )
 from sqlmine.counting.transactions import Transactions, distinct_transactions, read_transactions
 from sqlmine.data.dataset import CodedRows, Dataset
-from sqlmine.engines.duck import Engine
+from sqlmine.engines.engine import Engine
 from sqlmine.support.arrays import Flags, Floats, Ints, offsets_of, slices, to_doubles, to_numpy
 from sqlmine.support.threads import in_threads
 

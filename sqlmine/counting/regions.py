@@ -15,7 +15,7 @@ import numpy as np
 from sqlmine.counting.index import Index
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.limits import Limit, Variables
-from sqlmine.engines.duck import Engine
+from sqlmine.engines.engine import Engine
 from sqlmine.support.arrays import Array, Flags, Floats, Ints, offsets_of, ranges, run_starts
 
 Criterion = Literal["entropy", "squares", "amount"]

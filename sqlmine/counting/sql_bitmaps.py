@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from sqlmine.engines.duck import Engine
+from sqlmine.engines.engine import Engine
 from sqlmine.engines.trees import Tree, column, fold, named, sql
 from sqlmine.support.arrays import Floats, Ints, int_table, run_starts, to_numpy
 
@@ -47,16 +47,18 @@ class SqlBitmaps:
                       CAST(1 AS UBIGINT) << CAST(place & 63 AS UBIGINT) AS mask,
                       (((place // (64 * $lanes)) * $planes + plane) * $classes + class) * 4294967296 AS block
                FROM (SELECT id, class, value, plane, row_number() OVER (PARTITION BY class, plane) - 1 AS place
-                     FROM $rows, range($planes) AS planes(plane) WHERE ((weight >> plane) & 1) = 1)""",
+                     FROM $rows AS r CROSS JOIN (SELECT unnest([$each_plane]) AS plane) AS planes
+                     WHERE ((weight >> plane) & 1) = 1)""",
             rows=rows,
             lanes=self.lanes,
             planes=layout.planes,
+            each_plane=list(range(layout.planes)),
             classes=layout.classes,
         )
-        self._places, _ = engine.store("giving each transaction its bits", "places", query)
+        self._places = engine.store("giving each transaction its bits", "places", query)
         query = sql(
             """SELECT l.item, p.block, p.block + l.item AS cell, min(p.class) AS class, min(p.weight) AS weight, $lanes
-               FROM (SELECT id, item FROM $lines UNION ALL SELECT id, $every FROM $rows) AS l
+               FROM (SELECT id, item FROM $lines UNION ALL SELECT id, $every AS item FROM $rows) AS l
                JOIN $places AS p ON p.id = l.id GROUP BY l.item, p.block""",
             lanes=[
                 named(sql("bit_or(CASE WHEN p.lane = $lane THEN p.mask ELSE 0 END)", lane=lane), name)
@@ -67,7 +69,7 @@ class SqlBitmaps:
             rows=rows,
             places=self._places,
         )
-        self._table, _ = engine.store("building the bitmaps", "bitmaps", query)
+        self._table = engine.store("building the bitmaps", "bitmaps", query)
 
     def count(self, sets: Ints) -> Ints:
         """The count of each set in each class."""
@@ -89,12 +91,12 @@ class SqlBitmaps:
         def query(covers: Tree) -> Tree:
             return sql(
                 """WITH words AS MATERIALIZED (
-                       SELECT * FROM (SELECT id, block + unnest(range($lanes)) AS cell, unnest([$words]) AS word
-                                      FROM $covers) WHERE word <> 0)
+                       SELECT id, block + lane AS cell, word
+                       FROM (SELECT id, block, unnest([$lanes]) AS lane, unnest([$words]) AS word FROM $covers) WHERE word <> 0)
                    SELECT w.id, p.class, fsum(CASE WHEN (w.word & p.mask) <> 0 THEN p.value * p.weight ELSE 0 END) AS total,
                           fsum(CASE WHEN (w.word & p.mask) <> 0 THEN p.value * p.value * p.weight ELSE 0 END) AS squares
                    FROM words AS w JOIN $places AS p ON w.cell = p.block + p.lane GROUP BY w.id, p.class""",
-                lanes=self.lanes,
+                lanes=list(range(self.lanes)),
                 words=[column(name) for name in self._names],
                 covers=covers,
                 places=self._places,
@@ -115,7 +117,7 @@ class SqlBitmaps:
             "terms", int_table({"owner": owners + first} | dict(zip(names, terms.T, strict=True)))
         ) as shared:
             covers = sql(
-                "SELECT t.*, b.block, b.class, b.weight, $lanes FROM $terms AS t, $table AS b WHERE b.item = $every",
+                "SELECT t.*, b.block, b.class, b.weight, $lanes FROM $terms AS t CROSS JOIN $table AS b WHERE b.item = $every",
                 lanes=[column(name, "b") for name in self._names],
                 terms=shared,
                 table=self._table,

@@ -9,7 +9,7 @@ from sqlmine.counting.counter import Counter
 from sqlmine.counting.index import Budget
 from sqlmine.counting.sql_bitmaps import Layout, SqlBitmaps
 from sqlmine.data.dataset import CodedLines, CodedRows, Dataset
-from sqlmine.engines.duck import Engine
+from sqlmine.engines.engine import Engine
 from sqlmine.engines.trees import Tree, column, sql
 from sqlmine.support.arrays import Floats, Ints, int_table, to_numpy
 
@@ -48,13 +48,13 @@ class SqlCounter(Counter):
             lines=lines,
             ranks=engine.share("ranks", int_table({"code": order, "item": np.arange(len(order))})),
         )
-        self._rows, self._n_rows = engine.store("merging equal transactions", "rows", query)
+        self._rows = engine.store("merging equal transactions", "rows", query)
         query = sql(
-            "SELECT max(weight), sum(len(items)), sum(len(items) * len(items)) // 2 FROM $rows",
+            "SELECT count(*), max(weight), sum(len(items)), sum(len(items) * len(items)) // 2 FROM $rows",
             rows=self._rows,
         )
         [sizes] = engine.rows("sizing the index", query)
-        self._heaviest, self._n_lines, self._n_pairs = (each or 1 for each in sizes)
+        self._n_rows, self._heaviest, self._n_lines, self._n_pairs = (each or 1 for each in sizes)
 
     def pairs(self, min_count: int, lowest: int = 0) -> tuple[Ints, Ints]:
         self._spend(self._n_pairs * _PER_PAIR)
@@ -100,7 +100,7 @@ class SqlCounter(Counter):
     @cached_property
     def _lines(self) -> Tree:
         query = sql("SELECT id, unnest(items) AS item, weight, class FROM $rows", rows=self._rows)
-        return self.engine.store("indexing the lines", "lines", query)[0]
+        return self.engine.store("indexing the lines", "lines", query)
 
     @cached_property
     def _bitmaps(self) -> SqlBitmaps:
@@ -123,13 +123,15 @@ def lines_and_baskets(engine: Engine, coded: CodedLines | CodedRows) -> tuple[Tr
             codes=[column(each.name) for each in coded.columns] or [column("codes")],
             rows=coded.rows,
         )
-        rows, _ = engine.store("coding the rows", "coded", query)
+        rows = engine.store("coding the rows", "coded", query)
         template = "SELECT basket, unnest(list_append(codes, -1)) AS code, weight, class, value FROM $rows"
         return sql(template, rows=rows), rows
     if coded.baskets:
         template = "SELECT b.*, l.code FROM $baskets AS b LEFT JOIN $lines AS l ON b.basket = l.basket"
         return sql(template, lines=coded.lines, baskets=coded.baskets), coded.baskets
     return (
-        sql("SELECT *, 1 AS weight, 0 AS class, NULL AS value FROM $lines", lines=coded.lines),
+        sql(
+            "SELECT *, 1 AS weight, 0 AS class, CAST(NULL AS DOUBLE) AS value FROM $lines", lines=coded.lines
+        ),
         sql("SELECT 1 AS weight, 0 AS class FROM $lines GROUP BY basket", lines=coded.lines),
     )

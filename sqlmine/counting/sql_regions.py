@@ -24,7 +24,7 @@ from sqlmine.counting.regions import (
 from sqlmine.counting.sql_bitmaps import Layout, SqlBitmaps
 from sqlmine.counting.sql_counter import lines_and_baskets
 from sqlmine.data.dataset import CodedRows, Dataset
-from sqlmine.engines.duck import Engine
+from sqlmine.engines.engine import Engine
 from sqlmine.engines.trees import Tree, column, double, fold, named, sql
 from sqlmine.support.arrays import Flags, Floats, Ints, number_table, to_numpy
 
@@ -48,8 +48,9 @@ class SqlRows(RowIndex):
             classes=self.classes,
             rows=rows,
         )
-        self.rows, self._n_rows = engine.store("indexing the rows", "rows", query)
-        self.cells, _ = engine.store("indexing the values", "cells", cells)
+        self.rows = engine.store("indexing the rows", "rows", query)
+        self._n_rows = engine.size(self.rows)
+        self.cells = engine.store("indexing the values", "cells", cells)
         query = sql(
             "SELECT part, class, sum(weight), max(weight) FROM $rows GROUP BY part, class", rows=self.rows
         )
@@ -103,7 +104,7 @@ class SqlRows(RowIndex):
         self._budget.spend(_PER_QUERY + self._n_rows * _PER_CELL)
         while self._unused:
             self.engine.drop(self._unused.pop())
-        scratch = Scratch(self.engine.store(step, "pieces", query)[0])
+        scratch = Scratch(self.engine.store(step, "pieces", query))
         weakref.finalize(scratch, self._unused.append, scratch.table)
         return scratch
 
@@ -166,7 +167,7 @@ class SqlRows(RowIndex):
         coded = self.dataset.coded
         assert isinstance(coded, CodedRows)
         query = sql("SELECT row_number() OVER () AS id, * FROM $rows", rows=coded.rows)
-        rows, _ = self.engine.store("coding the rows", "coded", query)
+        rows = self.engine.store("coding the rows", "coded", query)
         values = [
             sql("CAST($place AS DOUBLE) - $first", place=column(each.name), first=min(size, 1))
             for each, size in zip(coded.columns, self.variables.sizes.tolist(), strict=True)
@@ -262,16 +263,17 @@ class SqlRegions(Regions):
         index, places = self.index, range(self.index.width)
         columns = {"asked": np.arange(len(asked)), "region": asked, "variable": variables, "amount": amounts}
         template = """
-            SELECT asked, tried, x, coalesce(above, x) AS above, $tallies FROM (
-                SELECT *, max(score) OVER whole AS best, count(score) OVER whole AS tried FROM (
-                    SELECT *, CASE WHEN above IS NOT NULL AND least(l0, k0 - l0) >= $side THEN $score END AS score FROM (
-                        SELECT asked, amount, x, lead(x) OVER (PARTITION BY asked ORDER BY x ASC) AS above, $running FROM (
-                            SELECT a.asked, a.amount, c.x, $sums
-                            FROM $pieces AS p JOIN $asked AS a ON a.region = p.region
-                            JOIN $cells AS c ON c.id = p.id AND c.variable = a.variable GROUP BY a.asked, a.amount, c.x)))
-                WINDOW whole AS (PARTITION BY asked))
-            QUALIFY row_number() OVER (
-                PARTITION BY asked ORDER BY CASE WHEN score >= best - $slack * $scale THEN 0 ELSE 1 END ASC, x ASC) = 1"""
+            WITH cells AS (
+                SELECT a.asked, a.amount, c.x, $sums FROM $pieces AS p JOIN $asked AS a ON a.region = p.region
+                JOIN $cells AS c ON c.id = p.id AND c.variable = a.variable GROUP BY a.asked, a.amount, c.x),
+            sides AS (SELECT asked, amount, x, lead(x) OVER (PARTITION BY asked ORDER BY x ASC) AS above, $running FROM cells),
+            scores AS (SELECT *, CASE WHEN above IS NOT NULL AND least(l0, k0 - l0) >= $side THEN $score END AS score FROM sides),
+            compared AS (
+                SELECT *, count(score) OVER (PARTITION BY asked) AS tried,
+                       CASE WHEN score >= max(score) OVER (PARTITION BY asked) - $slack * $scale THEN 0 ELSE 1 END AS is_worse
+                FROM scores),
+            ranked AS (SELECT *, row_number() OVER (PARTITION BY asked ORDER BY is_worse ASC, x ASC) AS place FROM compared)
+            SELECT asked, tried, x, coalesce(above, x) AS above, $tallies FROM ranked WHERE place = 1"""
         windows = {
             "l": "sum($sum) OVER (PARTITION BY asked ORDER BY x ASC ROWS UNBOUNDED PRECEDING)",
             "k": "sum($sum) OVER (PARTITION BY asked)",

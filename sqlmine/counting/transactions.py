@@ -1,15 +1,18 @@
 """Builds the kernels' index from the coded batches that the engine streams."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from sqlmine.counting.kernels.rows import interleave, invert, project, tally_rows
 from sqlmine.counting.line_buffer import LineBuffer
-from sqlmine.data.dataset import CodedLines, CodedRows, Dataset
-from sqlmine.engines.duck import Engine
-from sqlmine.support.arrays import Floats, Ints, offsets_of, pooled, to_arrow, to_numpy
+from sqlmine.data.dataset import CodeColumn, CodedRows, Dataset
+from sqlmine.engines.engine import Engine
+from sqlmine.support.arrays import Array, Floats, Ints, offsets_of, pooled, to_arrow, to_numpy
 from sqlmine.support.threads import in_threads
 
 # Rows are merged a block at a time, so that the hash table stays in the processor's cache.
@@ -56,16 +59,45 @@ class Transactions:
         return Transactions(parts[0], parts[1], parts[2], classes, n_items, self.values[kept])
 
 
+class Coding(NamedTuple):
+    """What it takes to read a dataset's coded batches."""
+
+    n_codes: int
+    classes: int
+    has_values: bool
+    columns: Sequence[CodeColumn]
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> "Coding":
+        columns = dataset.coded.columns if isinstance(dataset.coded, CodedRows) else ()
+        return cls(len(dataset.vocabulary), dataset.classes, dataset.has_values, columns)
+
+    def no_counts(self) -> Ints:
+        """A count for each item as it comes. That is one more than its code, and 0 is no item."""
+        return np.zeros(self.n_codes + 1, np.int64)
+
+
 def read_transactions(engine: Engine, dataset: Dataset) -> tuple[list[Transactions], Ints, Ints]:
     """The transactions as they come, the total of each class, and at least the count of each code.
 
-    Their items are one more than their codes, and 0 is no item. Only lines may have repeats.
+    Only lines may have repeats.
     """
-    frequency = np.zeros(len(dataset.vocabulary) + 1, np.int64)
-    if isinstance(dataset.coded, CodedRows):
-        return *_read_rows(engine, dataset, dataset.coded, frequency), frequency[1:]
-    rows = _read_lines(engine, dataset, dataset.coded, frequency)
-    return [rows], _class_totals(rows, dataset.classes), frequency[1:]
+    coding, coded = Coding.of(dataset), dataset.coded
+    frequency = coding.no_counts()
+    if isinstance(coded, CodedRows):
+        parts = [
+            rows_of_batch(batch, coding, frequency)
+            for batch in engine.batches("indexing the rows", coded.rows)
+        ]
+    else:
+        lines = LineBuffer(dataset.size, coded.span, frequency)
+        for batch in engine.batches("indexing the lines", coded.lines):
+            lines.append(to_numpy(batch["basket"]), to_numpy(batch["code"]))
+        batches = engine.batches("fetching the baskets' weights", coded.baskets) if coded.baskets else ()
+        names = ["basket", "weight", "class", *["value"] * coding.has_values]
+        baskets = ({name: to_numpy(batch[name]) for name in names} for batch in batches)
+        parts = [rows_of_lines(lines, baskets, coding, frequency, engine.threads)]
+    return parts, class_totals(parts, coding.classes), frequency[1:]
 
 
 def distinct_transactions(raw: list[Transactions], rank_of: Ints, threads: int) -> Transactions:
@@ -82,59 +114,60 @@ def distinct_transactions(raw: list[Transactions], rank_of: Ints, threads: int) 
     return whole
 
 
-def _class_totals(rows: Transactions, classes: int) -> Ints:
-    if classes == 1:
-        return np.array([rows.weights.sum()])
-    # The sum of all weights is below 2^53, so doubles add them exactly.
-    return np.bincount(rows.classes, rows.weights, classes).astype(np.int64)
-
-
-def _read_rows(
-    engine: Engine, dataset: Dataset, coded: CodedRows, frequency: Ints
-) -> tuple[list[Transactions], Ints]:
-    blocks, totals = [], np.zeros(dataset.classes, np.int64)
-    narrowest = np.int16 if len(frequency) <= 2**15 else np.int32
-    for batch in engine.batches("indexing the rows", coded.rows):
-        weights, classes = to_numpy(batch["weight"]).copy(), to_numpy(batch["class"]).astype(np.int32)
-        if width := len(coded.columns):
-            offsets, items = np.arange(len(batch) + 1) * width, pooled(len(batch) * width, narrowest)
-            for position, (name, shift, if_null) in enumerate(coded.columns):
-                numbers = batch[name]
-                if numbers.null_count:
-                    numbers = numbers.fill_null(to_arrow(np.array([if_null - shift], np.int32))[0])
-                interleave(to_numpy(numbers), shift + 1, weights, items, position, width, frequency)
-        else:
-            offsets, items = to_numpy(batch["codes"].offsets), to_numpy(batch["codes"].flatten()) + 1
-            offsets = (offsets - offsets[0]).astype(np.int64)
-            tally_rows(offsets, items, weights, frequency)
-        values = to_numpy(batch["value"]).copy() if dataset.has_values else None
-        rows = Transactions(
-            offsets, items, weights, classes if dataset.classes > 1 else classes[:0], len(frequency), values
+def class_totals(parts: list[Transactions], classes: int) -> Ints:
+    totals = np.zeros(classes, np.int64)
+    for rows in parts:
+        # The sum of all weights is below 2^53, so doubles add them exactly.
+        totals += (
+            rows.weights.sum()
+            if classes == 1
+            else np.bincount(rows.classes, rows.weights, classes).astype(np.int64)
         )
-        totals += _class_totals(rows, dataset.classes)
-        blocks.append(rows)
-    return blocks, totals
+    return totals
 
 
-def _read_lines(engine: Engine, dataset: Dataset, coded: CodedLines, frequency: Ints) -> Transactions:
-    lines = LineBuffer(dataset.size, coded.span, frequency)
-    for batch in engine.batches("indexing the lines", coded.lines):
-        lines.append(to_numpy(batch["basket"]), to_numpy(batch["code"]))
-    offsets, items = lines.grouped(engine.threads)
-    weights = np.greater(offsets[1:], offsets[:-1], out=pooled(coded.span, np.int64))
-    classes = np.zeros(coded.span if dataset.classes > 1 else 0, np.int32)
-    values = np.zeros(coded.span) if dataset.has_values else None
-    if coded.baskets:
-        for batch in engine.batches("fetching the baskets' weights", coded.baskets):
-            basket = to_numpy(batch["basket"])
-            weights[basket] = to_numpy(batch["weight"])
-            if len(classes):
-                classes[basket] = to_numpy(batch["class"])
-            if values is not None:
-                values[basket] = to_numpy(batch["value"])
-        if (weights != 1).any():
-            frequency[:] = 0
-            tally_rows(offsets, items, weights, frequency)
+def rows_of_batch(batch: pa.RecordBatch, coding: Coding, frequency: Ints) -> Transactions:
+    """The transactions in a batch of coded rows. Their items are added to `frequency`."""
+    weights, classes = to_numpy(batch["weight"]).copy(), to_numpy(batch["class"]).astype(np.int32)
+    if width := len(coding.columns):
+        narrowest = np.int16 if len(frequency) <= 2**15 else np.int32
+        offsets, items = np.arange(len(batch) + 1) * width, pooled(len(batch) * width, narrowest)
+        for position, (name, shift, if_null) in enumerate(coding.columns):
+            numbers = batch[name]
+            if numbers.null_count:
+                numbers = numbers.fill_null(to_arrow(np.array([if_null - shift], np.int32))[0])
+            interleave(to_numpy(numbers), shift + 1, weights, items, position, width, frequency)
+    else:
+        offsets, items = to_numpy(batch["codes"].offsets), to_numpy(batch["codes"].flatten()) + 1
+        offsets = (offsets - offsets[0]).astype(np.int64)
+        tally_rows(offsets, items, weights, frequency)
+    values = to_numpy(batch["value"]).copy() if coding.has_values else None
+    return Transactions(
+        offsets, items, weights, classes if coding.classes > 1 else classes[:0], len(frequency), values
+    )
+
+
+def rows_of_lines(
+    lines: LineBuffer, baskets: Iterable[Mapping[str, Array]], coding: Coding, frequency: Ints, threads: int
+) -> Transactions:
+    """The transactions of some lines. `baskets` may give their weights, classes and values."""
+    offsets, items = lines.grouped(threads)
+    span = len(offsets) - 1
+    weights = np.greater(offsets[1:], offsets[:-1], out=pooled(span, np.int64))
+    classes = np.zeros(span if coding.classes > 1 else 0, np.int32)
+    values, is_weighted = np.zeros(span) if coding.has_values else None, False
+    for some in baskets:
+        weights[some["basket"]], is_weighted = (
+            some["weight"],
+            is_weighted or bool((some["weight"] != 1).any()),
+        )
+        if len(classes):
+            classes[some["basket"]] = some["class"]
+        if values is not None:
+            values[some["basket"]] = some["value"]
+    if is_weighted:
+        frequency[:] = 0
+        tally_rows(offsets, items, weights, frequency)
     return Transactions(offsets, items, weights, classes, len(frequency), values)
 
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 
 from sqlmine.data.binning import quantile_cuts
 from sqlmine.data.conditions import Attribute
+from sqlmine.data.kinds import canonical
 from sqlmine.data.outcomes import Outcome
 from sqlmine.data.profile import Field, Profiler
 from sqlmine.data.sources import Source
 from sqlmine.data.weights import checked_weight
-from sqlmine.engines.duck import Column, Engine
+from sqlmine.engines.engine import Column, Engine
 from sqlmine.engines.trees import Tree, all_of, case, cast, column, double, named, sql
 from sqlmine.support.errors import Error
 
@@ -75,7 +76,7 @@ def by_falling_frequency(
         units=per_transaction(engine, replace(source, is_held=None), outcome.value, keys, weight),
         most=len(outcome.rows_of),
     )
-    found = [text for (text,) in engine.rows("ordering the classes", query)]
+    found = [canonical(text, outcome.type) for (text,) in engine.rows("ordering the classes", query)]
     return list(dict.fromkeys([*found, *outcome.rows_of]))
 
 
@@ -118,7 +119,7 @@ def summed_per_basket(
         keys=[column(key.name) for key in keys],
         source=source.query,
     )
-    table, _ = engine.store("adding up the baskets", "totals", query)
+    table = engine.store("adding up the baskets", "totals", query)
     return replace(source, query=sql("SELECT * FROM $table", table=table)), column("sqlmine_total")
 
 

@@ -5,10 +5,10 @@ from functools import partial
 
 from sqlmine.data.dataset import Dataset, Threshold
 from sqlmine.data.items import CODE_TYPES, MAX_ITEM_RANGE, Numbered, counted_from, item_dataset, origin
-from sqlmine.data.kinds import Kind, element_type, kind_of, nan_as_null
+from sqlmine.data.kinds import Kind, element_type, has_nan, kind_of, nan_as_null
 from sqlmine.data.sources import Source
 from sqlmine.data.weights import checked_weight
-from sqlmine.engines.duck import Column, Engine
+from sqlmine.engines.engine import Column, Engine
 from sqlmine.engines.trees import Tree, all_of, cast, column, named, sql
 from sqlmine.support.errors import Error, counted
 
@@ -33,7 +33,11 @@ def long_dataset(
     columns += [named(checked_weight(engine, table, weight), "weight"), *source.labels()]
     if label:
         columns.append(named(cast(column(label.name), "VARCHAR"), "label"))
-    lines = sql("SELECT $columns FROM $table", columns=columns, table=table)
+    lines = _without_nan(
+        sql("SELECT $columns FROM $table", columns=columns, table=table),
+        item_type,
+        [each.alias for each in columns],
+    )
     has_key = all_of([sql("$key IS NOT NULL", key=column(name)) for name in key_names])
     [(total, keyed, low, high, low_item, high_item)] = engine.rows(
         "checking the keys",
@@ -41,7 +45,7 @@ def long_dataset(
             "SELECT count(*), $keyed, min($key), max($key), min($item), max($item) FROM $lines",
             keyed=sql("count(key0)") if len(keys) == 1 else sql("count(*) FILTER ($test)", test=has_key),
             key=column("key0") if is_plain else 0,
-            item=column("item") if item.type in CODE_TYPES else None,
+            item=column("item") if item.type in CODE_TYPES else cast(None, "INTEGER"),
             lines=lines,
         ),
     )
@@ -71,12 +75,13 @@ def list_dataset(
 ) -> Dataset:
     """A dataset whose transactions are the rows of a list column."""
     item_type = _item_type(item)
-    rows, span = engine.store(
+    rows = engine.store(
         "numbering the baskets",
         "baskets",
         sql(
-            """SELECT CAST(row_number() OVER () - 1 AS INTEGER) AS basket, $items AS items,
+            """SELECT $number AS basket, $items AS items,
                       $weight AS weight, $labels FROM $table""",
+            number=_row_id(engine),
             items=column(item.name),
             weight=checked_weight(engine, source.query, weight),
             labels=source.labels(),
@@ -88,7 +93,10 @@ def list_dataset(
         item=_items_of(Column("items", item.type)),
         rows=rows,
     )
-    numbered = Numbered(lines, span, sql("SELECT basket, weight, class, value FROM $rows", rows=rows), lines)
+    lines = _without_nan(lines, item_type, ["basket", "item", "weight"])
+    numbered = Numbered(
+        lines, engine.size(rows), sql("SELECT basket, weight, class, value FROM $rows", rows=rows), lines
+    )
     transactions = partial(_list_transactions, source.columns, item)
     return item_dataset(
         engine, "list", numbered, item_type, False, threshold, transactions, list(source.notes)
@@ -102,28 +110,45 @@ def _item_type(item: Column) -> str:
     return item_type
 
 
+def _row_id(engine: Engine) -> Tree:
+    return cast(sql("row_number() OVER () - 1"), engine.dialect.row_id_type)
+
+
 def _value(of: Column) -> Tree:
     return nan_as_null(column(of.name), of.type)
 
 
 def _items_of(item: Column) -> Tree:
-    if kind_of(item.type) is not Kind.LIST:
-        return _value(item)
-    return nan_as_null(sql("unnest($items)", items=column(item.name)), element_type(item.type))
+    return (
+        sql("unnest($items)", items=column(item.name))
+        if kind_of(item.type) is Kind.LIST
+        else column(item.name)
+    )
+
+
+def _without_nan(lines: Tree, item_type: str, names: list[str]) -> Tree:
+    if not has_nan(item_type):
+        return lines
+    columns = [
+        named(nan_as_null(column(name), item_type), name) if name == "item" else column(name)
+        for name in names
+    ]
+    return sql("SELECT $columns FROM $lines", columns=columns, lines=lines)
 
 
 def _number_keys(
     engine: Engine, lines: Tree, keys: list[Column], key_names: list[str], weight: Column | None
 ) -> Numbered:
     key_columns = [column(name) for name in key_names]
-    baskets, span = engine.store(
+    baskets = engine.store(
         "numbering the baskets",
         "baskets",
         sql(
-            """SELECT $keys, CAST(row_number() OVER () - 1 AS INTEGER) AS basket, min(weight) AS weight,
+            """SELECT $keys, $number AS basket, min(weight) AS weight,
                       min(weight) <> max(weight) AS weight_varies, min(class) AS class, min(value) AS value
                FROM $lines GROUP BY $keys""",
             keys=key_columns,
+            number=_row_id(engine),
             lines=lines,
         ),
     )
@@ -147,14 +172,25 @@ def _number_keys(
         same_key=all_of(same_key),
     )
     return Numbered(
-        joined, span, sql("SELECT basket, weight, class, value FROM $baskets", baskets=baskets), lines
+        joined,
+        engine.size(baskets),
+        sql("SELECT basket, weight, class, value FROM $baskets", baskets=baskets),
+        lines,
     )
 
 
 def long_transactions(keys: list[Column], item: Column, table: Tree) -> Tree:
     """A query for each basket's key, and its sorted list `items`."""
-    key_columns = [column(key.name) for key in keys]
-    lists = column(item.name) if kind_of(item.type) is Kind.LIST else sql("[$item]", item=column(item.name))
+    key_columns, items = [column(key.name) for key in keys], column(item.name)
+    if kind_of(item.type) is Kind.LIST:
+        # An empty list must still give a line.
+        template = (
+            "SELECT $keys, unnest(list_append(coalesce($items, $none), NULL)) AS sqlmine_item FROM $table"
+        )
+        table, items = (
+            sql(template, keys=key_columns, items=items, none=_no_items(item), table=table),
+            column("sqlmine_item"),
+        )
     return sql(
         "SELECT $shown, $items AS items FROM $table WHERE $has_key GROUP BY $keys",
         shown=[
@@ -162,19 +198,25 @@ def long_transactions(keys: list[Column], item: Column, table: Tree) -> Tree:
             for key in keys
         ],
         keys=key_columns,
-        items=_tidy(sql("flatten(list($lists))", lists=lists), _item_type(item)),
+        items=_tidy(sql("list($items)", items=items), _item_type(item)),
         table=table,
         has_key=all_of([sql("$key IS NOT NULL", key=_value(key)) for key in keys]),
     )
 
 
+def _no_items(item: Column) -> Tree:
+    return cast(sql("[]"), f"{_item_type(item)}[]")
+
+
 def _list_transactions(columns: list[Column], item: Column, table: Tree) -> Tree:
     others = [column(each.name) for each in columns if each != item and each.name.casefold() != "items"]
-    items = _tidy(sql("coalesce($items, [])", items=column(item.name)), _item_type(item))
+    items = _tidy(
+        sql("coalesce($items, $none)", items=column(item.name), none=_no_items(item)), _item_type(item)
+    )
     return sql("SELECT $columns FROM $table", columns=[*others, named(items, "items")], table=table)
 
 
 def _tidy(items: Tree, item_type: str) -> Tree:
-    if kind_of(item_type) is Kind.FLOAT:
+    if has_nan(item_type):
         items = sql("list_filter($items, lambda each: NOT isnan(each))", items=items)
     return sql("list_sort(list_distinct($items))", items=items)

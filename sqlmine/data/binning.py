@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 from decimal import ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 
-from sqlmine.data.kinds import Kind
+from sqlmine.data.kinds import Kind, canonical
 from sqlmine.data.profile import Field, Profile
-from sqlmine.engines.duck import Engine
+from sqlmine.engines.engine import Engine
 from sqlmine.engines.trees import column, sql, try_cast
 from sqlmine.support.errors import Error
 
@@ -66,10 +66,11 @@ def given_cuts(engine: Engine, profile: Profile, points: Sequence[object]) -> li
     )
     cuts: dict[str, str] = {}
     for given, point in engine.rows("checking the cut points", query):
-        if point is None or "nan" in point:
+        if point is None or "nan" in point.lower():
             raise Error(
                 f"bins: {given!r} is no cut point for {field.column.name!r}, whose type is {field.type}."
             )
+        point = canonical(point, as_type)
         cuts[point] = point if as_type == field.type or "inf" in point else f"{Decimal(given):f}"
     return list(cuts.values())
 

@@ -1,13 +1,15 @@
 """Conditions on a column: how they read, how they run as SQL, and how rows get their codes."""
 
-import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from sqlmine.data.kinds import NUMBERS, Kind
+import numpy as np
+
+from sqlmine.data.kinds import NUMBERS, Kind, has_nan
 from sqlmine.data.profile import Field
-from sqlmine.engines.trees import Tree, case, cast, column, literal, quoted, sql, text_of, verbatim
+from sqlmine.engines.dialect import DUCKDB, Dialect
+from sqlmine.engines.trees import Tree, case, cast, literal, sql, verbatim
 
 Comparison = tuple[str, str | list[str]]
 """An operator, and the value or values on its right."""
@@ -26,6 +28,7 @@ class Attribute:
     has_missing: bool = False
     missing_is_atom: bool = False
     """Whether being missing is an atom, the last one."""
+    dialect: Dialect = DUCKDB
 
     @property
     def n_values(self) -> int:
@@ -53,9 +56,9 @@ class Attribute:
         """
         field = self.field
         is_cast = is_guarded and field.type != field.column.type
-        name = f"TRY_CAST({self.name} AS DOUBLE)" if is_cast else self.name
-        may_be_nan = is_guarded and self.has_missing and field.kind is Kind.FLOAT
-        missing = f"{name} IS NULL OR isnan({name})" if may_be_nan else f"{name} IS NULL"
+        name = self.dialect.as_number(self.name) if is_cast else self.name
+        may_be_nan = is_guarded and self.has_missing and has_nan(field.type)
+        missing = f"{name} IS NULL OR {self.dialect.is_nan(name)}" if may_be_nan else f"{name} IS NULL"
         if comparisons is None:
             return f"({missing})" if may_be_nan else missing
         parts = [f"{name} {operator} {self._spelled(point)}" for operator, point in comparisons]
@@ -64,7 +67,9 @@ class Attribute:
         nan_would_pass = may_be_nan and not any(
             operator in ("<", "<=", "=", "IN") for operator, _ in comparisons
         )
-        return " AND ".join([*(parts or [f"{name} IS NOT NULL"]), *[f"NOT isnan({name})"] * nan_would_pass])
+        return " AND ".join(
+            [*(parts or [f"{name} IS NOT NULL"]), *[self.dialect.is_not_nan(name)] * nan_would_pass]
+        )
 
     def place(self) -> Tree:
         """An expression for the place of a row's value or interval, from 1. It is NULL if there is none."""
@@ -100,25 +105,23 @@ class Attribute:
             return f"({', '.join(map(self._spelled, point))})"
         if self.field.kind is Kind.BOOLEAN:
             return point
-        return _number(point, self.field.type) if self.field.kind in NUMBERS else quoted(point)
+        return (
+            _number(point, self.field.type, self.dialect)
+            if self.field.kind in NUMBERS
+            else self.dialect.string(point)
+        )
 
 
-def spelled_name(name: str, keywords: Collection[str]) -> str:
-    """A column's name, in quotes only if it needs them."""
-    is_plain = re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) and name.lower() not in keywords
-    return name if is_plain else text_of(column(name))
-
-
-def _number(text: str, type_name: str) -> str:
+def _number(text: str, type_name: str, dialect: Dialect) -> str:
     """A literal for a number. DuckDB reads plain digits as a decimal, and then rounds it again."""
     number = Decimal(text)
     if not number.is_finite():
-        return f"'{text}'"
+        return dialect.exact_float(text, type_name)
     if type_name not in ("FLOAT", "DOUBLE"):
         return text
     plain = f"{number.normalize():f}" if number else "0"
-    if len(plain.lstrip("-").replace(".", "")) <= (7 if type_name == "FLOAT" else 15):
-        return plain
-    if type_name == "FLOAT":
-        return f"'{text}'"
-    return text if "e" in text.lower() else f"{text}e0"
+    digits = len(plain.lstrip("-").replace(".", ""))
+    if type_name == "DOUBLE":
+        return plain if digits <= 15 else text if "e" in text.lower() else f"{text}e0"
+    is_exact = digits <= 7 and (dialect.short_floats_are_exact or number == Decimal(float(np.float32(text))))
+    return plain if is_exact else dialect.exact_float(text, type_name)

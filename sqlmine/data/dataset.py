@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from sqlmine.data.conditions import Attribute
+from sqlmine.engines.dialect import DUCKDB, Dialect
 from sqlmine.engines.trees import Tree, column, sql
 from sqlmine.support.arrays import Ints, offsets_of
 
@@ -119,4 +120,6 @@ class Dataset:
     parts: int = 1
     """Into how many parts, such as folds, the rows were dealt. Each part has its own run of classes."""
     has_values: bool = False
+    dialect: Dialect = DUCKDB
+    """The one that conditions are written in."""
     notes: list[str] = field(default_factory=list)

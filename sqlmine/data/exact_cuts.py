@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlmine.data.binning import roundest
-from sqlmine.data.kinds import Kind
+from sqlmine.data.kinds import Kind, canonical
 from sqlmine.data.profile import Field
-from sqlmine.engines.duck import Engine
+from sqlmine.engines.engine import Engine
 from sqlmine.engines.trees import Tree, column, sql, union_all
 from sqlmine.support.arrays import number_table
 
@@ -80,5 +80,7 @@ def find_cuts(
     for number, (field, own) in enumerate(positions.items()):
         for position in own:
             after = bisect_right(keys, (number, position))
-            found[field, position] = Cut(field, position, rows[after - 1][2], rows[after][2])
+            found[field, position] = Cut(
+                field, position, *(canonical(row[2], field.type) for row in rows[after - 1 : after + 1])
+            )
     return found

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Collection, Mapping
+from pathlib import Path
 
 from sqlmine.data.kinds import Kind, kind_of
-from sqlmine.engines.duck import Column, Engine
+from sqlmine.engines.engine import Column, Engine
 from sqlmine.engines.trees import Tree, column, named, sql
 from sqlmine.support.errors import Error
 
@@ -17,6 +18,11 @@ _FILE_NAME = re.compile(r".*\.(csv|tsv|txt|dat|parquet|json|jsonl|ndjson)(\.gz|\
 def looks_like_file(text: str) -> bool:
     """Whether a source names a file or a glob."""
     return bool(_FILE_NAME.fullmatch(text)) or ("/" in text and '"' not in text)
+
+
+def with_folder_expanded(path: str) -> str:
+    """A folder stands for the Parquet files at any depth in it. DuckDB makes columns of `name=value` folders."""
+    return str(Path(path, "**", "*.parquet")) if Path(path).is_dir() else path
 
 
 def is_parquet(path: str) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from sqlmine.data.dataset import CodedLines, Dataset, Threshold, Vocabulary
-from sqlmine.engines.duck import Engine
+from sqlmine.engines.engine import Engine
 from sqlmine.engines.trees import Tree, column, sql
 from sqlmine.support.arrays import Ints, to_arrow, to_numpy
 from sqlmine.support.errors import suggestion
@@ -94,7 +94,9 @@ def _items_as_codes(
     numbered: Numbered, low: int, high: int, item_type: str
 ) -> tuple[Tree, pa.Array, Tree, int]:
     """Small whole numbers need no table of codes, which saves a pass and a join."""
-    codes = sql("SELECT range + $low AS item, range AS code FROM range($size)", low=low, size=high - low + 1)
+    codes = sql(
+        "SELECT code + $low AS item, code FROM range($size) AS codes(code)", low=low, size=high - low + 1
+    )
     lines = sql(
         "SELECT basket, coalesce(CAST($code AS INTEGER), -1) AS code FROM $lines",
         code=counted_from("item", low),
@@ -117,13 +119,14 @@ def _number_items(
         query = sql("SELECT coalesce(sum(weight), 0) FROM $baskets", baskets=numbered.baskets)
         [(total,)] = engine.rows("counting the baskets", query)
     # A line repeated in a basket counts twice here, so this keeps too many. The index is exact.
-    codes, _ = engine.store(
+    codes = engine.store(
         "counting the items",
         "vocabulary",
         sql(
             """SELECT item, CAST(row_number() OVER (ORDER BY item ASC) - 1 AS INTEGER) AS code, lines FROM (
-               SELECT item, lines FROM (SELECT item, $frequency AS frequency, count(*) AS lines FROM $items GROUP BY item)
-               WHERE item IS NOT NULL QUALIFY frequency >= $min_count OR count(*) OVER () <= $few)""",
+               SELECT *, count(*) OVER () AS n_items
+               FROM (SELECT item, $frequency AS frequency, count(*) AS lines FROM $items GROUP BY item) WHERE item IS NOT NULL)
+               WHERE frequency >= $min_count OR n_items <= $few""",
             frequency=sql("sum(weight)" if numbered.baskets else "count(*)"),
             items=numbered.items,
             min_count=threshold.for_total(total),
@@ -150,9 +153,9 @@ def _labels(engine: Engine, codes: Tree, items: Tree) -> pa.Array:
     query = sql(
         """SELECT coalesce(best.label, CAST(v.item AS VARCHAR)) AS label
            FROM $codes AS v LEFT JOIN (
-               SELECT item, label FROM $items WHERE label IS NOT NULL GROUP BY item, label
-               QUALIFY row_number() OVER (PARTITION BY item ORDER BY count(*) DESC, label ASC) = 1
-           ) AS best ON best.item = v.item
+               SELECT item, label, row_number() OVER (PARTITION BY item ORDER BY count(*) DESC, label ASC) AS place
+               FROM $items WHERE label IS NOT NULL GROUP BY item, label
+           ) AS best ON best.item = v.item AND best.place = 1
            ORDER BY v.code ASC""",
         codes=codes,
         items=items,

@@ -25,7 +25,7 @@ _PATTERNS = {
     Kind.LIST: r".*\[\d*\]",
     Kind.BOOLEAN: r"BOOLEAN",
     Kind.INTEGER: r"U?(TINYINT|SMALLINT|INTEGER|BIGINT|HUGEINT)",
-    Kind.DECIMAL: r"DECIMAL\(.*",
+    Kind.DECIMAL: r"DECIMAL\(.*|NUMERIC",
     Kind.FLOAT: r"FLOAT|DOUBLE",
     Kind.TIME: r"DATE|TIME|TIMESTAMP.*",
     Kind.TEXT: r"VARCHAR",
@@ -49,4 +49,14 @@ def element_type(list_type: str) -> str:
 
 def nan_as_null(value: Tree, type_name: str) -> Tree:
     """The value, with NaN made missing: DuckDB orders NaN above every number."""
-    return sql("nullif($value, 'nan')", value=value) if kind_of(type_name) is Kind.FLOAT else value
+    return sql("nullif($value, 'nan')", value=value) if has_nan(type_name) else value
+
+
+def has_nan(type_name: str) -> bool:
+    """PostgreSQL's NUMERIC has one too."""
+    return kind_of(type_name) is Kind.FLOAT or type_name == "NUMERIC"
+
+
+def canonical(text: str, type_name: str) -> str:
+    """A value's text as DuckDB writes it. The engines differ in how they write floating-point numbers."""
+    return repr(float(text)) if kind_of(type_name) is Kind.FLOAT else text

@@ -8,7 +8,7 @@ from sqlmine.data.items import find_named
 from sqlmine.data.kinds import NUMBERS, Kind
 from sqlmine.data.profile import Profile
 from sqlmine.data.survey import Survey, TableOptions, with_items
-from sqlmine.engines.duck import Column
+from sqlmine.engines.engine import Column
 from sqlmine.engines.trees import Tree, case, named, sql
 from sqlmine.support.arrays import texts_to_arrow
 from sqlmine.support.errors import Error
@@ -68,7 +68,8 @@ def _is_flag(profile: Profile) -> bool:
 
 
 def _is_present(profile: Profile) -> Tree:
-    return sql("CAST($value AS BOOLEAN)", value=profile.field.value)
+    template = "$value <> 0" if profile.field.kind in NUMBERS else "$value" if profile.known else "false"
+    return sql(template, value=profile.field.value)
 
 
 def _true_rows(profile: Profile) -> int:

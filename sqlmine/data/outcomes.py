@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
-import duckdb
 import sqlglot
 from sqlglot import exp
 
-from sqlmine.data.kinds import NUMBERS, Kind, kind_of, nan_as_null
+from sqlmine.data.kinds import NUMBERS, Kind, canonical, has_nan, kind_of, nan_as_null
 from sqlmine.data.profile import holds_only_numbers
 from sqlmine.data.sources import Labelling, Source
-from sqlmine.engines.duck import Column, Engine, brief
-from sqlmine.engines.trees import Tree, all_of, cast, column, sql, text_of, try_cast, verbatim
+from sqlmine.engines.engine import Column, Engine
+from sqlmine.engines.trees import Tree, all_of, cast, column, sql, try_cast, verbatim
 from sqlmine.support.errors import Error, counted, suggestion
 
 MAX_CLASSES = 100
@@ -45,13 +45,10 @@ def affirmative(names: Iterable[str]) -> str | None:
     )
 
 
-def names_in(text: str) -> list[str]:
+def names_in(text: str, dialects: Sequence[str] = ("duckdb", "postgres", "spark")) -> list[str]:
     """The names that may be those of the columns that an outcome uses."""
-    parsed = _parsed(text)
-    return [
-        text,
-        *(part.name for each in (parsed.find_all(exp.Column) if parsed else []) for part in each.parts),
-    ]
+    trees = [tree for dialect in dialects if (tree := _parsed(text, dialect))]
+    return [text, *(part.name for tree in trees for each in tree.find_all(exp.Column) for part in each.parts)]
 
 
 def reads_session(text: str) -> bool:
@@ -64,7 +61,7 @@ def reads_session(text: str) -> bool:
 
 def find_outcome(engine: Engine, source: Source, text: str, option: str, as_number: bool = False) -> Outcome:
     """Resolve a column's name, or else an expression. With `as_number`, text that holds numbers is numbers."""
-    parsed = _parsed(text)
+    parsed = _parsed(text, engine.dialect.name)
     if source.lookup(text) or parsed is None or isinstance(parsed, exp.Column):
         name = parsed.name if isinstance(parsed, exp.Column) and not source.lookup(text) else text
         own = source.find(name, option)
@@ -72,7 +69,7 @@ def find_outcome(engine: Engine, source: Source, text: str, option: str, as_numb
         if as_number and _is_number_text(engine, source, own):
             value, type_name = try_cast(value, "DOUBLE"), "DOUBLE"
     else:
-        uses = frozenset(filter(None, map(source.lookup, names_in(text))))
+        uses = frozenset(filter(None, map(source.lookup, names_in(text, [engine.dialect.name]))))
         value, type_name = _bound_expression(engine, source, text, parsed, option)
     if kind_of(type_name) in (Kind.LIST, Kind.OTHER):
         raise Error(f"{option}: {text!r} has type {type_name}, but must be a single number, text or flag.")
@@ -90,7 +87,10 @@ def check_constant(engine: Engine, source: Source, keys: Sequence[Column], outco
         keys=[column(key.name) for key in keys],
         names=[exp.to_identifier(name) for name in names],
         has_key=all_of([sql("$key IS NOT NULL", key=column(name)) for name in names]),
-        value=outcome.value,
+        # Not every engine has the least and greatest of a flag or a UUID.
+        value=cast(outcome.value, "VARCHAR")
+        if kind_of(outcome.type) in (Kind.BOOLEAN, Kind.CATEGORY)
+        else outcome.value,
         source=source.query,
     )
     for values in engine.rows("checking the baskets", query):
@@ -109,7 +109,8 @@ def with_values(engine: Engine, source: Source, outcome: Outcome) -> Outcome:
         source=source.query,
         most=MAX_CLASSES + 2,
     )
-    rows_of = dict(engine.rows(f"listing the values of {outcome.option}", query))
+    found = engine.rows(f"listing the values of {outcome.option}", query)
+    rows_of = {text and canonical(text, outcome.type): rows for text, rows in found}
     return replace(outcome, missing=rows_of.pop(None, 0), rows_of=rows_of)
 
 
@@ -131,7 +132,7 @@ def named_values(
             source=source.query,
         )
         if rows := engine.rows(f"finding {option}", query):
-            found.append(rows[0][0])
+            found.append(canonical(rows[0][0], outcome.type))
         elif option == "groups" and "," in name:
             found += named_values(engine, source, outcome, name.split(","), option)
         else:
@@ -197,7 +198,7 @@ def _draw(keys: Sequence[Column], seed: int) -> Tree:
 
 def _in_parts(engine: Engine, source: Source, part: Tree, parts: int) -> Source:
     query = sql("SELECT *, $part AS sqlmine_part FROM $source", part=part, source=source.query)
-    table, _ = engine.store("dealing the rows into parts", "split", query)
+    table = engine.store("dealing the rows into parts", "split", query)
     return replace(source, query=sql("SELECT * FROM $table", table=table), parts=parts)
 
 
@@ -212,9 +213,10 @@ def labelled(
     return replace(source, labelling=labelling)
 
 
-def _parsed(text: str) -> Tree | None:
+@lru_cache(64)
+def _parsed(text: str, dialect: str = "duckdb") -> Tree | None:
     try:
-        parsed = sqlglot.parse_one(text, into=exp.Condition, read="duckdb")
+        parsed = sqlglot.parse_one(text, into=exp.Condition, read=dialect)
     except sqlglot.errors.SqlglotError:
         return None
     return parsed if ";" not in re.sub(r"'[^']*'|\"[^\"]*\"", "", text) else None
@@ -246,21 +248,26 @@ def _bound_expression(
             if isinstance(node, exp.Column) and not node.find_ancestor(exp.Query)
             else None
         )
-        if own is None or isinstance(node.parent, exp.IsNan):
+        if own is None:
             return node
         if casts_text and _is_number_text(engine, source, own):
             return nan_as_null(try_cast(column(own.name), "DOUBLE"), "DOUBLE")
-        return nan_as_null(column(own.name), own.type) if kind_of(own.type) is Kind.FLOAT else node
+        return (
+            column(own.name)
+            if isinstance(node.parent, exp.IsNan)
+            else nan_as_null(column(own.name), own.type)
+        )
 
-    problem = ""
+    problem, may_be_nan = "", any(has_nan(each.type) for each in map(source.lookup, names_in(text)) if each)
     for casts_text in (False, True):
-        tree = parsed.transform(guarded, casts_text)
-        value = exp.Paren(this=verbatim(text + "\n" * ("--" in text)) if tree == parsed else tree)
+        as_typed = verbatim(text + "\n" * ("--" in text))
+        value = exp.Paren(
+            this=parsed.transform(guarded, casts_text) if casts_text or may_be_nan else as_typed
+        )
         # The WHERE clause makes the engine refuse whatever gives more or fewer rows.
         query = sql("SELECT $value FROM $source WHERE $value IS NULL", value=value, source=source.query)
         try:
-            engine.con.extract_statements(text_of(query))
             return value, engine.describe(query)[0].type
-        except duckdb.Error as error:
-            problem = problem or brief(error)
+        except Error as error:
+            problem = problem or str(error)
     raise Error(f"{option}: {problem}")

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import NamedTuple
 
-from sqlmine.data.kinds import NUMBERS, Kind, kind_of, nan_as_null
-from sqlmine.engines.duck import Column, Engine
+from sqlmine.data.kinds import NUMBERS, Kind, canonical, kind_of, nan_as_null
+from sqlmine.engines.engine import Column, Engine
 from sqlmine.engines.trees import Tree, cast, column, sql, union_all
 
 # A column with more values than this is summarised by the engine.
@@ -15,7 +15,8 @@ COLUMNS_PER_QUERY = 64
 
 # No leading zero, and few enough digits for a double to keep them.
 _NUMBER = r"[-+]?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?"
-_MARK = r"(?i:|\?|NA|N/A|NaN|NULL|None|-)"
+# In lower case.
+_MARK = r"(|\?|na|n/a|nan|null|none|-)"
 _NUMBER_OR_MARK = rf" *({_NUMBER}|{_MARK}) *"
 
 
@@ -56,9 +57,12 @@ class Field:
         """One of its values as a double that sorts the same way. Values that a double cannot tell apart share one."""
         if self.kind is not Kind.TIME:
             return cast(value, "DOUBLE")
-        template = """coalesce(epoch($value), CASE CAST($value AS VARCHAR) WHEN 'infinity' THEN CAST('inf' AS DOUBLE)
+        seconds = sql(
+            "date_part('epoch', $value)" if self.type.endswith("ZONE") else "epoch($value)", value=value
+        )
+        template = """coalesce($seconds, CASE CAST($value AS VARCHAR) WHEN 'infinity' THEN CAST('inf' AS DOUBLE)
                                               WHEN '-infinity' THEN CAST('-inf' AS DOUBLE) END)"""
-        return sql(template, value=value)
+        return sql(template, seconds=seconds, value=value)
 
 
 @dataclass(frozen=True)
@@ -82,7 +86,7 @@ class Profile:
         looks_numeric = [bool(re.fullmatch(r"[-+$€£ ]*[\d.,]*\d[ %]*", text)) for text in texts]
         if self.field.kind is not Kind.TEXT or len(texts) < 10 or sum(looks_numeric) < 0.9 * len(texts):
             return None
-        return next((text for text in texts if not re.fullmatch(_NUMBER_OR_MARK, text)), None)
+        return next((text for text in texts if not re.fullmatch(_NUMBER_OR_MARK, text.lower())), None)
 
 
 @dataclass(frozen=True)
@@ -140,12 +144,12 @@ class Profiler:
             ]
             for position, text, count, seconds in self.engine.rows("counting the values", union_all(queries)):
                 if text is not None:
-                    listed[position].append(Value(text, count, 0, seconds))
+                    listed[position].append(Value(canonical(text, fields[position].type), count, 0, seconds))
         return listed
 
     def _holds_numbers(self, field: Field, values: list[Value]) -> bool:
         if field.kind is not Kind.TEXT or not all(
-            re.fullmatch(_NUMBER_OR_MARK, each.text) for each in values
+            re.fullmatch(_NUMBER_OR_MARK, each.text.lower()) for each in values
         ):
             return False
         if len(values) <= MAX_LISTED_VALUES:
@@ -155,24 +159,27 @@ class Profiler:
     def _summary(self, field: Field, bins: int) -> Profile:
         if field.is_ordered and bins == 1:
             template = """
-                SELECT unnest([CAST(min(value) AS VARCHAR), CAST(max(value) AS VARCHAR)]), 0, 0, NULL, count(*), sum(weight)
-                FROM $grouped WHERE weight > 0 HAVING count(*) > 0"""
+                SELECT unnest([CAST(low AS VARCHAR), CAST(high AS VARCHAR)]), 0, 0, NULL, distinct_values, known FROM (
+                    SELECT min(value) AS low, max(value) AS high, count(*) AS distinct_values, sum(weight) AS known
+                    FROM $grouped WHERE weight > 0) WHERE known > 0"""
         elif field.is_ordered:
             # Keep a value if its rows, or its neighbours', hold position floor(j * known / bins) for some j.
             template = """
                 SELECT CAST(value AS VARCHAR), weight, earlier, $seconds, distinct_values, known FROM (
-                    SELECT value, weight, sum(weight) OVER running - weight AS earlier,
-                           lag(weight, 1, 0) OVER running AS below, lead(weight, 1, 0) OVER running AS above,
+                    SELECT value, weight, sum(weight) OVER (ORDER BY value ASC ROWS UNBOUNDED PRECEDING) - weight AS earlier,
+                           coalesce(lag(weight) OVER rising, 0) AS below, coalesce(lead(weight) OVER rising, 0) AS above,
                            count(*) OVER () AS distinct_values, sum(weight) OVER () AS known
-                    FROM $grouped WHERE weight > 0 WINDOW running AS (ORDER BY value ASC ROWS UNBOUNDED PRECEDING))
+                    FROM $grouped WHERE weight > 0 WINDOW rising AS (ORDER BY value ASC))
                 WHERE earlier + weight + above = known
                    OR ((earlier - below) * $bins + known - 1) // known
                       < ((earlier + weight + above) * $bins + known - 1) // known
                 ORDER BY value ASC"""
         else:
             template = """
-                SELECT CAST(value AS VARCHAR), weight, 0, $seconds, count(*) OVER (), sum(weight) OVER ()
-                FROM $grouped QUALIFY weight >= $min_count OR row_number() OVER () = 1 ORDER BY 1 ASC"""
+                SELECT CAST(value AS VARCHAR), weight, 0, $seconds, distinct_values, known FROM (
+                    SELECT *, count(*) OVER () AS distinct_values, sum(weight) OVER () AS known,
+                           min(CAST(value AS VARCHAR)) OVER () AS lowest FROM $grouped)
+                WHERE weight >= $min_count OR CAST(value AS VARCHAR) = lowest ORDER BY 1 ASC"""
         query = sql(
             template,
             grouped=self._grouped(field),
@@ -182,13 +189,15 @@ class Profiler:
         )
         rows = self.engine.rows(f"summarising {field.column.name}", query)
         distinct, known = rows[0][4:] if rows else (0, 0)
-        return Profile(field, [Value(*row[:4]) for row in rows], distinct, known)
+        return Profile(
+            field, [Value(canonical(row[0], field.type), *row[1:4]) for row in rows], distinct, known
+        )
 
 
 def holds_only_numbers(engine: Engine, table: Tree, text: Tree) -> bool:
     """Whether some text is numbers, apart from the usual marks for a missing one."""
     query = sql(
-        """SELECT bool_and(regexp_full_match(text, $either)) AND bool_or(regexp_full_match(trim(text), $number))
+        """SELECT bool_and(regexp_full_match(lower(text), $either)) AND bool_or(regexp_full_match(trim(text), $number))
            FROM (SELECT DISTINCT $text AS text FROM $table)""",
         either=_NUMBER_OR_MARK,
         number=_NUMBER,
@@ -198,8 +207,8 @@ def holds_only_numbers(engine: Engine, table: Tree, text: Tree) -> bool:
     return bool(engine.rows("checking for numbers", query)[0][0])
 
 
-def _seconds(field: Field, value: Tree) -> Tree | None:
-    return field.position(value) if field.kind is Kind.TIME else None
+def _seconds(field: Field, value: Tree) -> Tree:
+    return field.position(value) if field.kind is Kind.TIME else cast(None, "DOUBLE")
 
 
 def _complete(field: Field, values: list[Value]) -> Profile:

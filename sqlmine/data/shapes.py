@@ -12,7 +12,7 @@ from sqlmine.data.outcomes import names_in
 from sqlmine.data.sources import Source
 from sqlmine.data.survey import DEFAULT_BINS, FINE_BINS, TableOptions, survey_table
 from sqlmine.data.tables import table_dataset
-from sqlmine.engines.duck import Engine
+from sqlmine.engines.engine import Engine
 from sqlmine.support.errors import Error
 
 
@@ -46,7 +46,7 @@ class ShapeOptions(TableOptions):
 
 def read_dataset(engine: Engine, source: Source, options: ShapeOptions, threshold: Threshold) -> Dataset:
     """The source as a dataset, without the items that cannot reach the threshold."""
-    dataset = _by_shape(engine, source, options, threshold)
+    dataset = replace(_by_shape(engine, source, options, threshold), dialect=engine.dialect)
     labelling = source.labelling
     return (
         replace(

@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,7 +9,6 @@ from typing import Any
 
 import duckdb
 import pyarrow as pa
-import sqlglot
 from sqlglot import exp
 
 from sqlmine.data.files import (
@@ -21,9 +19,14 @@ from sqlmine.data.files import (
     header_doubts,
     is_parquet,
     looks_like_file,
+    with_folder_expanded,
 )
-from sqlmine.engines.duck import Column, Connection, Engine, brief
-from sqlmine.engines.trees import Tree, column, named, sql, text_of, verbatim
+from sqlmine.engines.connections import connection_of, database_for, is_spark_frame
+from sqlmine.engines.duck.database import DuckDatabase, is_pandas
+from sqlmine.engines.duck.engine import DuckEngine
+from sqlmine.engines.duck.errors import as_refusals
+from sqlmine.engines.engine import Column, Connection, Database, Engine, LazyQuery
+from sqlmine.engines.trees import Tree, cast, column, named, sql, table_named, verbatim
 from sqlmine.support.errors import Error, listing, suggestion
 
 _COMMENTS = r"(?:\s|--[^\n]*\n|/\*.*?\*/)*"
@@ -87,11 +90,12 @@ class Source:
 
     def labels(self) -> list[Tree]:
         """The columns `class` and `value`, to select from `query`."""
+        no_value = cast(None, "DOUBLE")
         if self.labelling is None:
-            return [named(0, "class"), named(None, "value")]
+            return [named(0, "class"), named(no_value, "value")]
         return [
             named(self.labelling.label.copy(), "class"),
-            named(self.labelling.value and self.labelling.value.copy(), "value"),
+            named(self.labelling.value.copy() if self.labelling.value else no_value, "value"),
         ]
 
     def find(self, name: str, option: str) -> Column:
@@ -130,26 +134,12 @@ class Source:
         query = sql(
             "SELECT $needed FROM $source", needed=[column(each.name) for each in needed], source=self.query
         )
-        table, _ = engine.store("reading the source", "source", query)
+        table = engine.store("reading the source", "source", query)
         return replace(self, query=sql("SELECT * FROM $table", table=table), is_stable=True)
 
-    def relation(self, con: Connection) -> duckdb.DuckDBPyRelation:
-        """The rows as a relation, for use after the call has ended."""
-        data = self.python_table
-        if data is None:
-            return con.sql(text_of(self.original or self.query))
-        if isinstance(data, duckdb.DuckDBPyRelation):
-            return data
-        return con.from_df(data) if _is_pandas(data) else con.from_arrow(data)
-
-
-def connection_for(source: object, con: object, usual: Connection | None = None) -> Connection:
-    """The connection to work on: the one given, or a relation's own, or the usual one, or DuckDB's default one."""
-    if con is None:
-        return _connection_of(source) or usual or duckdb.default_connection()
-    if not isinstance(con, Connection):
-        raise Error(f"con must be a DuckDB connection, not a {type(con).__name__}.")
-    return con
+    def lazy(self, database: Database) -> LazyQuery:
+        """A query over the original rows, for use after the call has ended."""
+        return database.lazy((self.original or self.query).copy(), self.python_table)
 
 
 def is_file(source: object) -> bool:
@@ -159,27 +149,64 @@ def is_file(source: object) -> bool:
     return isinstance(source, os.PathLike | BasketFile)
 
 
+def is_local(source: object) -> bool:
+    """Whether the source is in this process or its files, and so only DuckDB can read it."""
+    return is_file(source) or not (isinstance(source, str) or is_spark_frame(source))
+
+
+def database_for_source(source: object, con: object, usual: Database) -> Database:
+    """Where to apply a result. Unless told otherwise, a local source is read locally, wherever the result was mined."""
+    return database_for(source, con, DuckDatabase(usual.local) if is_local(source) else usual)
+
+
 def open_source(engine: Engine, source: object, codes: Codes | None = None) -> Source:
     """Resolve a `source` argument."""
-    python_table = None
     try:
-        if isinstance(source, BasketFile):
-            query = baskets_query(source.path, source.sep)
-        elif isinstance(source, str | os.PathLike) and is_file(source):
-            query, columns = file_query(engine, path := os.fspath(source), codes or {})
-            return Source(
-                query, columns, is_parquet(path), original=query.copy(), notes=header_doubts(columns)
-            )
-        elif isinstance(source, str):
-            query = text_query(engine.con, source)
-            if not is_query(source) and (stored := _columns_of_base_table(engine, source)):
-                return Source(query, stored, is_stable=True, original=query.copy())
-        else:
-            python_table = _python_table(source, engine.con)
-            query = sql("SELECT * FROM $table", table=engine.share("frame", python_table))
-        return Source(query, engine.describe(query), False, python_table, original=query.copy())
-    except duckdb.Error as error:
-        raise Error(f"source: {brief(error)}{_odd_dtypes(source)}") from error
+        with as_refusals():
+            return _opened(engine, source, codes or {})
+    except Error as error:
+        raise Error(f"source: {str(error).removeprefix('source: ')}{_odd_dtypes(source)}") from error
+
+
+def _opened(engine: Engine, source: object, codes: Codes) -> Source:
+    python_table, is_stable = None, False
+    if is_local(source) if not isinstance(engine, DuckEngine) else is_spark_frame(source):
+        raise Error(
+            f"{engine.dialect.name} cannot read {source_name(source)!r}. Leave out `con`, or give a table that it has."
+        )
+    if isinstance(source, BasketFile):
+        query = baskets_query(source.path, source.sep)
+    elif isinstance(source, str | os.PathLike) and is_file(source):
+        query, columns = file_query(engine, path := with_folder_expanded(os.fspath(source)), codes)
+        return Source(query, columns, is_parquet(path), original=query.copy(), notes=header_doubts(columns))
+    elif isinstance(source, str) and is_query(source):
+        query = (
+            text_query(engine.con, source)
+            if isinstance(engine, DuckEngine)
+            else _as_subquery(_full_query(source))
+        )
+    elif isinstance(source, str):
+        table = table_named(source, engine.dialect.name, engine.dialect.folded)
+        query, is_stable = sql("SELECT * FROM $table", table=table), engine.is_stable(table)
+    else:
+        python_table = _python_table(source, engine.con) if isinstance(engine, DuckEngine) else source
+        query = sql("SELECT * FROM $table", table=engine.share("frame", python_table))
+    query = engine.readable(query)
+    return Source(query, engine.describe(query), is_stable, python_table, original=query.copy())
+
+
+def source_name(source: object) -> str:
+    """A source in a few words. A folder, a URL or a query might give away more than its owner means to."""
+    if isinstance(source, str | os.PathLike | BasketFile) and is_file(source):
+        return (
+            os.fspath(source.path if isinstance(source, BasketFile) else source)
+            .partition("?")[0]
+            .replace("\\", "/")
+            .rpartition("/")[2]
+        )
+    if isinstance(source, str):
+        return "a query" if is_query(source) else source
+    return f"a {type(source).__name__}"
 
 
 def is_query(source: str) -> bool:
@@ -191,52 +218,24 @@ def text_query(con: Connection, source: str) -> Tree:
     """A query for a source that is a table's name, a table function or a query."""
     if not is_query(source):
         return sql("SELECT * FROM $table", table=table_named(source))
-    text = source if _QUERY.match(source) else f"FROM {source}"
-    statements = con.extract_statements(text)
+    statements = con.extract_statements(_full_query(source))
     if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
         raise Error("source: a query must be a single SELECT statement.")
+    return _as_subquery(statements[0].query)
+
+
+def _full_query(source: str) -> str:
+    return source if _QUERY.match(source) else f"SELECT * FROM {source}"
+
+
+def _as_subquery(text: str) -> Tree:
     # The line break ends any comment on the query's last line.
-    query = verbatim(re.sub(r"[;\s]+$", "", statements[0].query) + "\n")
-    return sql("SELECT * FROM $query", query=exp.Subquery(this=query))
-
-
-def table_named(name: str) -> exp.Table:
-    """A table's name, which may be qualified, quoted or neither."""
-    try:
-        table = sqlglot.parse_one(name, into=exp.Table, read="duckdb")
-        parts = table.parts
-        if table.alias or not parts or not all(isinstance(part, exp.Identifier) for part in parts):
-            return exp.table_(name, quoted=True)
-        catalog, schema, last = [None, None, *(part.name for part in parts)][-3:]
-        return exp.table_(last or name, schema, catalog, quoted=True)
-    except sqlglot.errors.SqlglotError:
-        return exp.table_(name, quoted=True)
-
-
-def _columns_of_base_table(engine: Engine, name: str) -> list[Column] | None:
-    """None for a view, which has no `rowid`."""
-    try:
-        return engine.describe(sql("SELECT *, rowid AS sqlmine_row FROM $table", table=table_named(name)))[
-            :-1
-        ]
-    except duckdb.BinderException:
-        return None
-
-
-def _connection_of(source: object) -> Connection | None:
-    # DuckDB has no public way to ask a relation for its connection.
-    con = getattr(source, "_con", None) if isinstance(source, duckdb.DuckDBPyRelation) else None
-    return con if isinstance(con, Connection) else None
-
-
-def _is_pandas(source: object) -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(source, pandas.DataFrame)
+    return sql("SELECT * FROM $query", query=exp.Subquery(this=verbatim(re.sub(r"[;\s]+$", "", text) + "\n")))
 
 
 def _odd_dtypes(source: Any) -> str:
     """Names the columns of a pandas frame that DuckDB cannot read."""
-    if not _is_pandas(source):
+    if not is_pandas(source):
         return ""
     is_odd = re.compile("sparse|period|interval|complex", re.IGNORECASE).search
     names = [name for name, dtype in source.dtypes.items() if is_odd(repr(dtype))]
@@ -245,7 +244,7 @@ def _odd_dtypes(source: Any) -> str:
 
 def _python_table(source: object, con: Connection) -> object:
     if isinstance(source, duckdb.DuckDBPyRelation):
-        return source if _connection_of(source) is con else source.to_arrow_table()
+        return source if connection_of(source) is con else source.to_arrow_table()
     if isinstance(source, list | tuple):
         return _table_of_baskets(source)
     if hasattr(source, "__arrow_c_stream__") or type(source).__module__.startswith(("polars", "pyarrow")):

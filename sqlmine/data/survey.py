@@ -10,7 +10,7 @@ from sqlmine.data.kinds import NUMBERS, Kind, kind_of
 from sqlmine.data.profile import Field, Profile, Profiler
 from sqlmine.data.sources import Source
 from sqlmine.data.weights import checked_weight
-from sqlmine.engines.duck import Column, Engine
+from sqlmine.engines.engine import Column, Engine
 from sqlmine.engines.trees import Tree, column, named, sql
 from sqlmine.support.errors import Error, listing
 

@@ -8,13 +8,15 @@ import numpy as np
 import pyarrow as pa
 
 from sqlmine.data.binning import given_cuts, quantile_cuts, width_cuts
-from sqlmine.data.conditions import Attribute, spelled_name
+from sqlmine.data.conditions import Attribute
 from sqlmine.data.dataset import CodeColumn, CodedRows, Dataset, Vocabulary
 from sqlmine.data.items import find_named
 from sqlmine.data.profile import Profile
 from sqlmine.data.sources import Source
 from sqlmine.data.survey import Survey, with_items
-from sqlmine.engines.duck import Column, Engine
+from sqlmine.engines.dialect import DUCKDB
+from sqlmine.engines.duck.engine import duckdb_keywords
+from sqlmine.engines.engine import Column, Engine
 from sqlmine.engines.trees import Tree, cast, column, named, sql
 from sqlmine.support.arrays import Ints, texts_to_arrow, to_arrow
 from sqlmine.support.errors import Error, listing
@@ -22,15 +24,18 @@ from sqlmine.support.errors import Error, listing
 # Up to here a search of a list codes a value faster than a join does.
 MAX_SEARCHED_VALUES = 64
 
-_CONDITION = re.compile(r'\s*("(.+?)"|\w+)\s*([=<>].*)', re.DOTALL)
+_CONDITION = re.compile(r'\s*(["`](.+?)["`]|\w+)\s*([=<>].*)', re.DOTALL)
 
 
 def table_dataset(engine: Engine, survey: Survey, binning: str) -> Dataset:
     """A dataset of conditions on the columns."""
     source, pairs = survey.source, zip(survey.profiles, survey.mined_profiles, strict=True)
     attributes = [_attribute(engine, survey, profile, seen, binning) for profile, seen in pairs]
-    # With this order, a list of conditions is sorted as text too.
-    attributes = sorted(filter(len, attributes), key=lambda each: each.name + " ")
+    # This order breaks ties, so it is DuckDB's on every engine. There it sorts a list of conditions as text too.
+    attributes = sorted(
+        filter(len, attributes),
+        key=lambda each: DUCKDB.identifier(each.field.column.name, duckdb_keywords()) + " ",
+    )
     vocabulary = _vocabulary(source, attributes, survey.notes)
     places, table = _places(engine, source.query, attributes)
     readers = [
@@ -56,8 +61,13 @@ def _attribute(engine: Engine, survey: Survey, profile: Profile, seen: Profile, 
     else:
         least = survey.least_value_count
         points, is_binned = [each.text for each in profile.values if each.count_ >= least], False
-    name, has_missing = spelled_name(field.column.name, engine.keywords), 0 < profile.known < survey.total
-    return Attribute(field, name, points, is_binned, has_missing, has_missing and survey.source.has_outcome)
+    name, has_missing = (
+        engine.dialect.identifier(field.column.name, engine.keywords),
+        0 < profile.known < survey.total,
+    )
+    return Attribute(
+        field, name, points, is_binned, has_missing, has_missing and survey.source.has_outcome, engine.dialect
+    )
 
 
 def _vocabulary(source: Source, attributes: list[Attribute], notes: list[str]) -> Vocabulary:

@@ -4,7 +4,7 @@ import numpy as np
 
 from sqlmine.data.conditions import Attribute
 from sqlmine.data.kinds import Kind
-from sqlmine.engines.duck import Engine
+from sqlmine.engines.engine import Engine
 from sqlmine.engines.trees import Tree, sql
 from sqlmine.support.arrays import Floats
 

@@ -1,7 +1,7 @@
 """The `weight` column: how many transactions each row stands for."""
 
 from sqlmine.data.kinds import NUMBERS, kind_of
-from sqlmine.engines.duck import Column, Engine
+from sqlmine.engines.engine import Column, Engine
 from sqlmine.engines.trees import Tree, column, sql
 from sqlmine.support.errors import Error
 
@@ -16,7 +16,7 @@ def checked_weight(engine: Engine, table: Tree, weight: Column | None) -> Tree:
         raise Error(f"weight: column {weight.name!r} must hold whole numbers, but its type is {weight.type}.")
     query = sql(
         """SELECT min(coalesce(CAST(weight AS VARCHAR), 'NULL'))
-                      FILTER (NOT coalesce(weight >= 0 AND weight <= $most AND weight % 1 = 0, false)),
+                      FILTER (NOT coalesce(weight >= 0 AND weight <= $most AND weight = floor(weight), false)),
                   sum(CAST(weight AS DOUBLE))
            FROM (SELECT $weight AS weight FROM $table)""",
         weight=column(weight.name),

@@ -10,8 +10,8 @@ from sqlmine.data.exact_cuts import find_cuts
 from sqlmine.data.kinds import Kind, kind_of
 from sqlmine.data.limits import Limit, below
 from sqlmine.data.profile import Field
-from sqlmine.engines.duck import Engine
-from sqlmine.engines.trees import Tree, cast, quoted, text_of
+from sqlmine.engines.engine import Engine
+from sqlmine.engines.trees import Tree, cast
 
 CutStyle = Literal["below", "midpoint", "start"]
 """Which of a cut's spellings is shown. Only with "start" are intervals closed on the left."""
@@ -35,7 +35,7 @@ def condition_text(dataset: Dataset, condition: Condition, is_guarded: bool = Fa
 
 def guards(dataset: Dataset, filters: Sequence[Tree]) -> list[str]:
     """What a predicate adds to skip the rows that were left out. The baskets as mined hold none of those."""
-    return [text_of(each) for each in filters] if dataset.shape == "table" else []
+    return [dataset.dialect.text(each.copy()) for each in filters] if dataset.shape == "table" else []
 
 
 class LimitWording:
@@ -97,7 +97,7 @@ def _membership(dataset: Dataset, code: int, is_negated: bool, is_guarded: bool)
     if kind_of(type_name) in (Kind.INTEGER, Kind.BOOLEAN):
         spelled = str(item).lower()
     elif is_guarded and type_name != "VARCHAR":
-        spelled = text_of(cast(str(item), type_name))
+        spelled = dataset.dialect.text(cast(str(item), type_name))
     else:
-        spelled = quoted(str(item))
-    return f"{spelled} {'NOT IN' if is_negated else 'IN'} items"
+        spelled = dataset.dialect.string(str(item))
+    return dataset.dialect.membership(spelled, is_negated)

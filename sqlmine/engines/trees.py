@@ -2,11 +2,15 @@
 
 import re
 import typing
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 
 import sqlglot
 from sqlglot import exp
+from sqlglot.dialects.duckdb import DuckDB
+
+from sqlmine.support.errors import Error
 
 Tree = exp.Expr
 Part = Tree | int | float | str | bool | None
@@ -108,6 +112,20 @@ def case(branches: Sequence[tuple[Tree, Part]], otherwise: Part = None) -> Tree:
     return exp.Case(ifs=ifs, default=_node(otherwise))
 
 
+def table_named(
+    name: str, dialect: str = "duckdb", folded: Callable[[exp.Identifier], str] = lambda part: part.name
+) -> exp.Table:
+    """A table's name, which may be qualified, quoted or neither."""
+    if not isinstance(name, str) or not name.strip():
+        raise Error(f"Give the name of a table, not {name!r}.")
+    with suppress(sqlglot.errors.SqlglotError):
+        table = sqlglot.parse_one(name, into=exp.Table, read=dialect)
+        parts = [folded(part) for part in table.parts if isinstance(part, exp.Identifier)]
+        if not table.alias and 0 < len(parts) == len(table.parts) <= 3:
+            return exp.table_(*reversed(parts), quoted=True)  # type: ignore[arg-type, misc]
+    return exp.table_(name, quoted=True)
+
+
 def text_of(tree: Tree, *, is_last_use: bool = False) -> str:
     """The tree as DuckDB SQL. Writing it out may change a tree, so one that is still needed is copied."""
     return tree.sql("duckdb", copy=not is_last_use)
@@ -126,9 +144,17 @@ def literal(value: str) -> Tree:
     return sql("($head || chr(0) || $tail)", head=head, tail=tail)
 
 
+class _TemplateParser(DuckDB.parser_class):  # type: ignore[misc, valid-type]
+    """Leaves each function as it is written, for a dialect to respell by its name."""
+
+    FUNCTIONS: typing.ClassVar[dict[str, object]] = {}
+
+
 @cache
 def _parsed(template: str) -> Tree:
-    return sqlglot.parse_one(template, read="duckdb")
+    dialect = DuckDB()
+    parsed: Tree = _TemplateParser(dialect=dialect).parse(dialect.tokenize(template), template)[0]
+    return parsed
 
 
 def _clone(tree: Tree, places: list[Tree]) -> Tree:

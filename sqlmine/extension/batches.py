@@ -11,7 +11,9 @@ from sqlmine.applying.patterns import Patterns
 from sqlmine.applying.transactions import held_terms
 from sqlmine.applying.uses import Use, bind
 from sqlmine.data.sources import Source
-from sqlmine.engines.duck import Connection, columns_of, open_engine, read_all
+from sqlmine.engines.duck.engine import DuckEngine, open_engine
+from sqlmine.engines.duck.relations import columns_of, read_all
+from sqlmine.engines.engine import Connection
 from sqlmine.engines.trees import Tree, column, sql, text_of
 
 PREDICTION_TYPE = "STRUCT(prediction VARCHAR, score DOUBLE)"
@@ -31,19 +33,21 @@ def batch_function(
     columns = columns_of(cursor.from_arrow(first))
     binding = bind(Source(sql("SELECT 1"), columns, True), patterns, options)
     with open_engine(cursor) as engine:
+        binding.calling = engine, engine.caller
         if use.name == "predict":
-            model = Model(binding, engine.dialect, options["value"])
+            model = Model(binding, options["value"])
             template = "{'prediction': CAST($prediction AS VARCHAR), 'score': $score}"
-            return _evaluating(cursor, sql(template, prediction=model.prediction(None), score=model.score()))
+            return _evaluating(engine, sql(template, prediction=model.prediction(None), score=model.score()))
         held = held_terms(engine, binding)
     matcher = use.matcher(held, binding, options)
     if (item := binding.shape.item) and held.listed == column(item.name):
         return lambda rows: matcher(rows[item.name])
-    listed = _evaluating(cursor, held.listed)
+    listed = _evaluating(engine, held.listed)
     return lambda rows: matcher(listed(rows))
 
 
-def _evaluating(cursor: Connection, expression: Tree) -> BatchFunction:
+def _evaluating(engine: DuckEngine, expression: Tree) -> BatchFunction:
+    """The engine is kept, since the Python functions that the expression calls live for as long as it does."""
     query, turn = (
         text_of(sql("SELECT $expression FROM sqlmine_batch", expression=expression)),
         threading.Lock(),
@@ -51,7 +55,7 @@ def _evaluating(cursor: Connection, expression: Tree) -> BatchFunction:
 
     def evaluate(rows: pa.Table) -> pa.ChunkedArray:
         with turn:
-            cursor.register("sqlmine_batch", rows)
-            return read_all(cursor.sql(query))[0]
+            engine.con.register("sqlmine_batch", rows)
+            return read_all(engine.con.sql(query))[0]
 
     return evaluate

@@ -14,7 +14,9 @@ from sqlmine.applying.patterns import Patterns
 from sqlmine.applying.uses import Use, bind, evaluated
 from sqlmine.data.files import baskets_query, check_separator
 from sqlmine.data.sources import open_source, text_query
-from sqlmine.engines.duck import Connection, as_refusals, open_engine, prepare_cursor
+from sqlmine.engines.duck.engine import open_engine, prepare_cursor
+from sqlmine.engines.duck.errors import as_refusals
+from sqlmine.engines.engine import Connection
 from sqlmine.engines.trees import cast, column, named, sql, text_of
 from sqlmine.extension.batches import BatchFunction, batch_function
 from sqlmine.extension.packing import packed

@@ -5,7 +5,8 @@ The value is a struct with a field per column type. A field is a list of the col
 
 import pyarrow as pa
 
-from sqlmine.engines.duck import Connection, read_all
+from sqlmine.engines.duck.relations import read_all
+from sqlmine.engines.engine import Connection
 from sqlmine.engines.trees import Tree, cast, column, named, sql, text_of
 from sqlmine.jobs.columns import ARROW_TYPES, ColumnType, Schema
 from sqlmine.support.arrays import large_lists

@@ -9,8 +9,9 @@ import duckdb
 from sqlglot import exp
 
 from sqlmine.applying.uses import USES
-from sqlmine.data.sources import connection_for
-from sqlmine.engines.duck import Connection, as_refusals
+from sqlmine.engines.connections import duckdb_connection
+from sqlmine.engines.duck.errors import as_refusals
+from sqlmine.engines.engine import Connection
 from sqlmine.engines.trees import Tree, column, sql, text_of
 from sqlmine.extension.batches import PREDICTION_TYPE
 from sqlmine.extension.calls import Calls
@@ -26,7 +27,7 @@ def register(con: Connection | None = None) -> Connection:
 
     They are temporary, so the database is not changed and may be read-only.
     """
-    con = connection_for(None, con)
+    con = duckdb_connection(con)
     with as_refusals(con):
         if con in _registered and _has_functions(con):
             return con

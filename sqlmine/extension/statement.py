@@ -13,7 +13,9 @@ from sqlglot import exp
 
 from sqlmine.data.kinds import Kind, kind_of
 from sqlmine.data.sources import is_file, open_source, text_query
-from sqlmine.engines.duck import Connection, as_refusals, open_engine
+from sqlmine.engines.duck.engine import open_engine
+from sqlmine.engines.duck.errors import as_refusals
+from sqlmine.engines.engine import Connection
 from sqlmine.engines.trees import Tree, cast, column, named, sql
 from sqlmine.extension.packing import unpacked
 from sqlmine.extension.request import Request

@@ -13,7 +13,10 @@ from sqlmine.applying.models import predicts_classes
 from sqlmine.applying.queries import SHOWN, TAKEN, renamed, unnested, with_patterns
 from sqlmine.applying.uses import row_number
 from sqlmine.data.sources import is_file, open_source, text_query
-from sqlmine.engines.duck import Connection, as_refusals, open_engine
+from sqlmine.engines.duck.database import DuckDatabase
+from sqlmine.engines.duck.engine import open_engine
+from sqlmine.engines.duck.errors import as_refusals
+from sqlmine.engines.engine import Connection
 from sqlmine.engines.trees import Tree, all_of, cast, column, named, sql
 from sqlmine.extension.packing import unpacked
 from sqlmine.extension.request import Request
@@ -128,7 +131,7 @@ def _keys(cursor: Connection, request: Request) -> list[str]:
 def _prediction_like(cursor: Connection, request: Request) -> Tree:
     """An expression of the predictions' type. If a cursor cannot see the patterns, their own column has it."""
     with suppress(Error):
-        patterns, _ = loaded(cursor, request.patterns, limit=1)
+        patterns, _ = loaded(DuckDatabase(cursor), request.patterns, limit=1)
         if not predicts_classes(patterns):
             return cast(None, "DOUBLE")
         with suppress(Error), open_engine(cursor) as engine:

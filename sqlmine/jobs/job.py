@@ -26,7 +26,7 @@ from sqlmine.data.outcomes import (
 from sqlmine.data.shapes import ShapeOptions, read_dataset
 from sqlmine.data.sources import Source
 from sqlmine.data.survey import DEFAULT_BINS
-from sqlmine.engines.duck import Column, Engine
+from sqlmine.engines.engine import Column, Engine
 from sqlmine.engines.trees import Tree, sql
 from sqlmine.jobs.columns import Columns
 from sqlmine.support.arrays import Ints

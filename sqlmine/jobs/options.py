@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal, TypedDict, get_args
 
 from sqlmine.data.dataset import Threshold
 from sqlmine.data.survey import DEFAULT_BINS
-from sqlmine.engines.duck import Connection
 from sqlmine.jobs import checks
 from sqlmine.measures.interest import MEASURES
 from sqlmine.miners import judge
@@ -50,7 +49,7 @@ class Common(TypedDict, total=False):
     ]
     counting: Counting
     max_results: Annotated[int, checks.whole("The call fails if it would return more rows than this.")]
-    con: Connection | None
+    con: Any
 
 
 COMMON_DEFAULTS = {

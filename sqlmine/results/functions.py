@@ -1,11 +1,11 @@
 """A result as one SQL expression, or as a scalar SQL function."""
 
-import secrets
+import weakref
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
-from sqlglot import exp
 
 from sqlmine.applying.binding import Binding
 from sqlmine.applying.matching import PLACE_BITS, Matcher
@@ -13,61 +13,66 @@ from sqlmine.applying.models import Model, check_predicts
 from sqlmine.applying.patterns import RULE_VERBS, Patterns
 from sqlmine.applying.transactions import held_terms
 from sqlmine.applying.uses import USES, bind
-from sqlmine.data.sources import Source, is_file, open_source
-from sqlmine.engines.dialects import dialect_named
-from sqlmine.engines.duck import Column, Connection, Engine, as_refusals, open_engine
-from sqlmine.engines.lazy import add_batch_function
+from sqlmine.data.sources import Source, database_for_source, is_file, open_source
+from sqlmine.engines.connections import dialect_named
+from sqlmine.engines.dialect import DUCKDB, Dialect
+from sqlmine.engines.duck.calls import python_call
+from sqlmine.engines.duck.database import DuckDatabase
+from sqlmine.engines.engine import Column, Connection, Database, Engine
 from sqlmine.engines.trees import Tree, cast, column, sql, text_of
 from sqlmine.support.arrays import texts_to_arrow, to_arrow, to_numpy
 from sqlmine.support.errors import Error
 
 _ARGUMENT = "sqlmine_argument"
+# What keeps the Python functions behind each macro alive.
+_owners: weakref.WeakKeyDictionary[Connection, dict[str, object]] = weakref.WeakKeyDictionary()
 
 
 def expression_of(
-    con: Connection, patterns: Patterns, dialect: str, source: object, score: bool, value: object
+    database: Database, patterns: Patterns, dialect: str, source: object, score: bool, value: object
 ) -> str:
     check_predicts(patterns, "as_sql")
     own = dialect_named(dialect)
     options = USES["predict"].checked({"value": value})
-    model = Model(_bound(con, patterns, source, has_nan=own.has_nan), own, options["value"])
+    model = Model(_bound(database, patterns, source, own), options["value"])
     return own.text(model.score() if score else model.prediction(patterns.origin.target_type))
 
 
-def create_function(con: Connection, patterns: Patterns, name: str, source: object, n: int) -> None:
+def create_function(database: Database, patterns: Patterns, name: str, source: object, n: int) -> None:
     """A temporary macro of one argument: a row, or for baskets a list of items."""
     options = USES["recommend"].checked({"n": n})
-    with open_engine(con) as engine:
+    if not isinstance(database, DuckDatabase):
+        raise Error(
+            "to_function is for DuckDB. Elsewhere, `as_sql` gives a model's expression for a view or a function."
+        )
+    con = database.con
+    with database.open() as engine:
         _check_name(engine, name)
-        binding = _bound(con, patterns, source)
+        binding = _bound(database, patterns, source, DUCKDB)
         binding.refer = _in_argument(is_list=binding.shape.item is not None)
+        binding.calling = engine, (call := partial(python_call, con, owner := set[object]()))
         if patterns.verb in ("tree", "class_rules"):
-            body, function = Model(binding, engine.dialect).prediction(patterns.origin.target_type), None
+            body = Model(binding).prediction(patterns.origin.target_type)
         else:
             held = held_terms(engine, binding)
             matcher = USES["recommend" if patterns.verb in RULE_VERBS else "match"].matcher(
                 held, binding, options
             )
-            listed = held.listed
-            if binding.shape.item is not None:
-                listed = sql(
-                    "TRY_CAST($items AS VARCHAR[])" if held.keys.type == pa.string() else "($items)",
-                    items=binding.items,
-                )
-            helper = f"sqlmine_function_{secrets.token_hex(4)}"
+            is_text = binding.shape.item is not None and held.keys.type == pa.string()
             function, gives = _batch_function(matcher, binding)
-            body = cast(exp.Anonymous(this=helper, expressions=[listed]), gives)
-    with as_refusals(con):
-        if function:
-            add_batch_function(con, helper, function, "VARCHAR[]")
+            body = cast(
+                call(function, cast(binding.items, "VARCHAR[]") if is_text else held.listed, "VARCHAR[]"),
+                gives,
+            )
         # sqlglot has no tree for a macro.
         con.execute(f"CREATE OR REPLACE TEMP MACRO {text_of(column(name))}({_ARGUMENT}) AS {text_of(body)}")
+        _owners.setdefault(con, {})[name.lower()] = owner
 
 
-def _bound(con: Connection, patterns: Patterns, source: object, has_nan: bool = True) -> Binding:
+def _bound(database: Database, patterns: Patterns, source: object, dialect: Dialect) -> Binding:
     """The patterns on the columns of a source, or else on those that they were mined from."""
     if source is not None:
-        with open_engine(con, reads_file=is_file(source)) as engine:
+        with database_for_source(source, None, database).open(reads_file=is_file(source)) as engine:
             columns = open_source(engine, source).columns
     elif patterns.origin.types:
         columns = [Column(*each) for each in patterns.origin.types.items()]
@@ -77,7 +82,7 @@ def _bound(con: Connection, patterns: Patterns, source: object, has_nan: bool = 
         raise Error(
             "A table that was made in SQL does not record its source's columns. Give `source`: a table that has them."
         )
-    return bind(Source(sql("SELECT 1"), columns, True), patterns, {}, has_nan=has_nan)
+    return bind(Source(sql("SELECT 1"), columns, True), patterns, {}, dialect)
 
 
 def _in_argument(is_list: bool) -> Callable[[str], Tree]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from textwrap import shorten
 from typing import Any
 
-from sqlmine.engines.duck import Query
+from sqlmine.engines.engine import Query
 from sqlmine.results.display import printable
 
 
@@ -24,6 +24,9 @@ class Info:
     seconds: float = 0
     details: dict[str, Any] = field(default_factory=dict)
     """What is particular to the verb, such as the levels of `contrasts`."""
+    source: str = "unknown"
+    """The name of the table or file. The text of a query is not kept, as it may hold a secret."""
+    engine: str = "unknown"
 
     def __repr__(self) -> str:
         options = ", ".join(f"{name}={value!r}" for name, value in self.options.items() if value is not None)

@@ -32,7 +32,9 @@ def write_report(patterns: Patterns, info: Info, path: FilePath, replace: bool) 
         heading=_text(heading(patterns, info, MOST_ROWS)),
         call=_text(f"{patterns.verb}({', '.join(f'{name}={value!r}' for name, value in options.items())})"),
         timing=_text(
-            f"Shape: {info.shape}. Counted by {info.counting}, in {info.seconds:.3g} s." if options else ""
+            f"Source: {info.source}, on {info.engine}. Shape: {info.shape}. Counted by {info.counting}, in {info.seconds:.3g} s."
+            if options
+            else ""
         ),
         notes="".join(f"<li>{_text(note)}</li>" for note in info.notes),
         pictures="".join(
@@ -57,24 +59,26 @@ def _picture(patterns: Patterns, info: Info, kind: str) -> str:
 
 
 def _table(rows: pa.Table, sentences: list[str]) -> str:
-    """Numbers carry their full value, to sort by."""
-    columns = {
-        name: (is_number(values), values.to_pylist())
-        for name, values in zip(rows.column_names, rows.columns, strict=True)
-    }
-    columns["in words"] = False, sentences
-    head = "".join(
-        f"<th{' class=number' * is_numeric}><button>{_text(name)}</button></th>"
-        for name, (is_numeric, _) in columns.items()
+    """The sentence follows the columns that spell the pattern out. Numbers carry their full value, to sort by."""
+    columns = [_column(name, values) for name, values in zip(rows.column_names, rows.columns, strict=True)]
+    place = next(
+        (at for at, name in enumerate(rows.column_names) if name != "rank" and is_number(rows[name])),
+        len(columns),
     )
-    cells = [
+    columns.insert(
+        place,
         [
-            f'<td class=number data-value="{value}">{cell(value)}</td>'
-            if is_numeric
-            else f"<td>{html.escape(cell(value))}</td>"
-            for value in values
-        ]
-        for is_numeric, values in columns.values()
-    ]
-    body = "\n".join(f"<tr>{''.join(row)}</tr>" for row in zip(*cells, strict=True))
-    return f"<thead><tr>{head}</tr></thead>\n<tbody>{body}</tbody>"
+            "<th><button>in words</button></th>",
+            *(f"<td class=words>{_text(each)}</td>" for each in sentences),
+        ],
+    )
+    head, *body = (f"<tr>{''.join(row)}</tr>\n" for row in zip(*columns, strict=True))
+    return f"<thead>{head}</thead><tbody>{''.join(body)}</tbody>"
+
+
+def _column(name: str, values: pa.ChunkedArray) -> list[str]:
+    if is_number(values):
+        cells = [f'<td class=number data-value="{each}">{cell(each)}</td>' for each in values.to_pylist()]
+    else:
+        cells = [f"<td>{html.escape(cell(each))}</td>" for each in values.to_pylist()]
+    return [f"<th{' class=number' * is_number(values)}><button>{_text(name)}</button></th>", *cells]

@@ -10,10 +10,12 @@ import pyarrow as pa
 
 from sqlmine.applying.patterns import Patterns
 from sqlmine.applying.uses import USES, Evaluating, Matching, Predicting
-from sqlmine.data.sources import connection_for
-from sqlmine.engines.duck import Connection, as_refusals, brief, read_all
-from sqlmine.engines.lazy import typed_relation
-from sqlmine.engines.trees import sql, text_of
+from sqlmine.data.sources import database_for_source, is_local
+from sqlmine.engines.connections import database_for
+from sqlmine.engines.duck.database import DuckDatabase
+from sqlmine.engines.duck.errors import as_refusals, brief
+from sqlmine.engines.duck.relations import read_all, typed_relation
+from sqlmine.engines.engine import Database
 from sqlmine.results import saving
 from sqlmine.results.display import SHOWN_ROWS
 from sqlmine.results.frames import mlxtend_frame
@@ -28,7 +30,8 @@ from sqlmine.support.files import FilePath
 if TYPE_CHECKING:
     import pandas as pd
 
-Relation = duckdb.DuckDBPyRelation
+Relation = Any
+"""Rows that have not been read: a DuckDB relation, a Spark frame, or `ServerRows` on PostgreSQL."""
 
 
 class Result:
@@ -38,11 +41,11 @@ class Result:
         self,
         patterns: Patterns,
         info: Info,
-        con: Connection,
+        database: Database,
         transactions: Callable[[], Relation] | None = None,
     ) -> None:
         self.info = info
-        self._patterns, self._con, self._transactions = patterns, con, transactions
+        self._patterns, self._database, self._transactions = patterns, database, transactions
 
     def __len__(self) -> int:
         return len(self._patterns)
@@ -66,30 +69,31 @@ class Result:
         """Itemsets or rules as a pandas data frame with mlxtend's columns, and frozen sets of items."""
         return mlxtend_frame(self._patterns)
 
-    def relation(self) -> Relation:
-        """The rows as a DuckDB relation, on the connection that was mined."""
-        return typed_relation(self._con, self.arrow(), self._patterns.item_types)
+    def relation(self) -> duckdb.DuckDBPyRelation:
+        """The rows as a DuckDB relation: on the connection that was mined, or else on DuckDB's default one."""
+        return typed_relation(self._database.local, self.arrow(), self._patterns.item_types)
 
     def transactions(self) -> Relation:
         """The baskets as mined: the key, and the sorted list `items`. This reads the source again."""
         if self._transactions is None:
             raise Error("transactions: a loaded result does not keep its source. `match` applies it to one.")
-        with as_refusals():
-            return self._transactions()
+        return self._transactions()
 
     def filter(self, condition: str) -> "Result":
         """The rows for which a SQL expression holds, as a result. They keep their ranks."""
         if not isinstance(condition, str):
             raise Error(f"filter takes a SQL expression, such as 'lift > 2', not {condition!r}.")
         numbered = self.arrow().append_column("sqlmine_number", to_arrow(np.arange(len(self))))
-        with as_refusals(self._con):
+        with as_refusals(self._database.local):
             try:
-                kept = typed_relation(self._con, numbered, self._patterns.item_types).filter(condition)
+                kept = typed_relation(self._database.local, numbered, self._patterns.item_types).filter(
+                    condition
+                )
             except duckdb.Error as error:
                 raise Error(f"filter: {brief(error)}") from error
             rows = self.arrow().take(read_all(kept.project("sqlmine_number").order("1"))[0])
         info = replace(self.info, notes=[*self.info.notes, f"Filtered by {condition}."])
-        return Result(replace(self._patterns, rows=rows), info, self._con, self._transactions)
+        return Result(replace(self._patterns, rows=rows), info, self._database, self._transactions)
 
     def evaluate(self, source: object, **options: Unpack[Evaluating]) -> Relation:
         """The same patterns and columns, with the figures of other rows. Those that depend on the search are NULL."""
@@ -111,35 +115,25 @@ class Result:
         self, dialect: str = "duckdb", *, score: bool = False, value: object = None, source: object = None
     ) -> str:
         """The prediction, or the score, as one expression. It fits the mined columns, or else those of `source`."""
-        return expression_of(self._con, self._patterns, dialect, source, score, value)
+        return expression_of(self._database, self._patterns, dialect, source, score, value)
 
     def to_function(self, name: str, n: int = 5, *, source: object = None) -> None:
         """Make a temporary SQL function of a row, or of a list of items.
 
         Rules give `n` recommended items, a tree or class rules the class, and others the ranks that cover the row.
         """
-        create_function(self._con, self._patterns, name, source, n)
+        create_function(self._database, self._patterns, name, source, n)
 
     def to_view(self, name: str) -> None:
         """Make the rows a temporary view of the connection. It replaces a temporary view of that name."""
-        query = sql(
-            """SELECT 1 FROM information_schema.tables WHERE lower(table_name) = lower($name)
-               AND NOT (table_catalog = 'temp' AND table_type = 'VIEW')
-               AND table_catalog IN ('temp', current_database()) AND table_schema IN ('main', current_schema())""",
-            name=str(name),
-        )
-        with as_refusals():
-            if not isinstance(name, str) or not name:
-                raise Error(f"to_view needs a name, not {name!r}.")
-            if self._con.execute(text_of(query)).fetchall():
-                raise Error(
-                    f"to_view: a view {name!r} would hide the table or view of that name. Choose another."
-                )
-            self._con.register(name, self.relation())
+        if not isinstance(name, str) or not name:
+            raise Error(f"to_view needs a name, not {name!r}.")
+        with self._database.open(writes=True) as engine:
+            self._database.catalog(engine).make_view(name, self.arrow(), self._patterns.item_types)
 
     def to_table(self, name: str, replace: bool = False, *, con: Any = None) -> None:
         """Save the rows as a plain table. Its comment holds what `load` needs."""
-        saving.save_table(con or self._con, self._patterns, self.info, name, replace)
+        saving.save_table(database_for(None, con, self._database), self._patterns, self.info, name, replace)
 
     def to_parquet(self, path: FilePath, replace: bool = False) -> None:
         """Save the rows as a Parquet file. Its metadata holds what `load` needs."""
@@ -171,12 +165,13 @@ class Result:
         return html_summary(self._patterns, self.info, SHOWN_ROWS)
 
     def _use(self, name: str, source: object, options: dict[str, Any]) -> Relation:
-        con = connection_for(source, options.pop("con", None), self._con)
-        relation: Relation = USES[name].run(self._patterns, source, con, options)
-        return relation
+        database = database_for_source(source, options.pop("con", None), self._database)
+        return USES[name].run(self._patterns, source, database, options)
 
 
 def load(saved: object, con: Any = None) -> Result:
     """Open a saved result: a table's name or a Parquet file. Any other table, view or query of patterns opens too."""
-    connection = connection_for(saved, con)
-    return Result(*saving.loaded(connection, saved), connection)
+    database = database_for(saved, con)
+    return Result(
+        *saving.loaded(DuckDatabase(database.local) if is_local(saved) else database, saved), database
+    )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -11,18 +12,20 @@ from sqlglot import exp
 
 from sqlmine.applying.patterns import ITEM_COLUMNS, Origin, Patterns
 from sqlmine.data.files import is_parquet
-from sqlmine.data.kinds import element_type
+from sqlmine.data.kinds import Kind, element_type, kind_of
 from sqlmine.data.outcomes import reads_session
-from sqlmine.data.sources import is_file, is_query, open_source, table_named
-from sqlmine.engines.duck import Connection, open_engine
-from sqlmine.engines.trees import sql
+from sqlmine.data.sources import is_file, is_query, open_source
+from sqlmine.engines.connections import dialect_named
+from sqlmine.engines.duck.database import DuckDatabase
+from sqlmine.engines.engine import Database
+from sqlmine.engines.trees import sql, table_named
 from sqlmine.results.info import Info
 from sqlmine.support.errors import Error
 from sqlmine.support.files import FilePath, drafted
 
 FORMAT_VERSION = 1
 _KEY = "sqlmine"
-_INFO = ("verb", "n", "shape", "counting", "seconds", "options", "notes", "details")
+_INFO = ("verb", "n", "shape", "counting", "seconds", "options", "notes", "details", "source", "engine")
 
 
 def record_of(patterns: Patterns, info: Info) -> str:
@@ -31,28 +34,24 @@ def record_of(patterns: Patterns, info: Info) -> str:
     record = {
         **{name: getattr(info, name) for name in _INFO},
         **{name: getattr(origin, name) for name in ("types", "item_type", "target_type")},
+        "dialect": origin.dialect.name,
     }
     return json.dumps({_KEY: FORMAT_VERSION, **record}, default=_plain)
 
 
-def check_table_name(con: Connection, name: str, replace: bool) -> exp.Table:
-    if not isinstance(name, str) or not name.strip():
-        raise Error(f"Give the name of a table, not {name!r}.")
-    table = table_named(name)
-    with open_engine(con) as engine:
-        kind = engine.kind_of_table(table)
-        engine.check_writable(table)
-    if kind == "other":
-        raise Error(f"{name!r} is a view or a temporary table. Choose another name.")
-    if kind and not replace:
-        raise Error(f"{name!r} exists. Give `replace` to overwrite it.")
-    return table
+def check_table_name(database: Database, name: str, replace: bool) -> None:
+    with database.open() as engine:
+        database.catalog(engine).check_free(_table(database, name), replace)
 
 
-def save_table(con: Connection, patterns: Patterns, info: Info, name: str, replace: bool) -> None:
-    table = check_table_name(con, name, replace)
-    with open_engine(con) as engine:
-        engine.save(table, patterns.rows, patterns.item_types, record_of(patterns, info), replace)
+def save_table(database: Database, patterns: Patterns, info: Info, name: str, replace: bool) -> None:
+    with database.open(writes=True) as engine:
+        (catalog := database.catalog(engine)).check_free(table := _table(database, name), replace)
+        catalog.save(table, patterns.rows, patterns.item_types, record_of(patterns, info))
+
+
+def _table(database: Database, name: str) -> exp.Table:
+    return table_named(name, database.dialect.name, database.dialect.folded)
 
 
 def save_parquet(patterns: Patterns, info: Info, path: FilePath, replace: bool) -> None:
@@ -66,9 +65,9 @@ def save_parquet(patterns: Patterns, info: Info, path: FilePath, replace: bool) 
         )
 
 
-def loaded(con: Connection, saved: object, limit: int | None = None) -> tuple[Patterns, Info]:
+def loaded(database: Database, saved: object, limit: int | None = None) -> tuple[Patterns, Info]:
     """A saved result, or any other table, view, query or file of patterns."""
-    with open_engine(con, reads_file=is_file(saved)) as engine:
+    with database.open(reads_file=is_file(saved)) as engine:
         source, text = open_source(engine, saved), None
         if isinstance(saved, str | os.PathLike) and is_file(saved):
             if is_parquet(path := os.fspath(saved)):
@@ -79,7 +78,7 @@ def loaded(con: Connection, saved: object, limit: int | None = None) -> tuple[Pa
                 )
                 text = next((text for (text,) in engine.rows("reading the record", query)), None)
         elif isinstance(saved, str) and not is_query(saved):
-            text = engine.comment_on(table_named(saved))
+            text = database.catalog(engine).comment_on(_table(database, saved))
         record = _checked_record(text, saved)
         query = (
             source.query
@@ -87,11 +86,14 @@ def loaded(con: Connection, saved: object, limit: int | None = None) -> tuple[Pa
             else sql("SELECT * FROM $rows LIMIT $limit", rows=source.query, limit=limit)
         )
         rows = engine.table("reading the patterns", query)
+    # Only DuckDB keeps the order in which a table's rows were written.
+    if "rank" in rows.column_names and record and not isinstance(database, DuckDatabase):
+        rows = rows.sort_by("rank")
     item_type = next(
         (element_type(kind) for name, kind in source.columns if name in ITEM_COLUMNS and kind.endswith("]")),
         None,
     )
-    patterns = Patterns.of(rows, Origin(item_type=item_type))
+    patterns = Patterns.of(rows, Origin(item_type=item_type, dialect=database.dialect))
     if record is None:
         return patterns, Info(patterns.verb)
     try:
@@ -121,17 +123,28 @@ def _origin(record: dict[str, Any], info: Info) -> Origin:
     """A record may come from anyone, so its types are parsed, and no expression that reads other tables is kept."""
 
     def parsed_type(text: str | None) -> str | None:
-        return text and str(duckdb.sqltype(text))
+        return text if text is None or re.fullmatch(r"[A-Z_ ]+(\[\])?", text) else str(duckdb.sqltype(text))
 
     options = {
         name: value
         for name, value in info.options.items()
         if not (isinstance(value, str) and reads_session(value))
     }
-    types = {name: str(parsed_type(kind)) for name, kind in record["types"].items()}
+    types = {
+        name: "BLOB" if kind_of(kind.rstrip("[]")) is Kind.OTHER else str(parsed_type(kind))
+        for name, kind in record["types"].items()
+    }
     shape = None if info.shape == "unknown" else info.shape
     item_type, target_type = parsed_type(record["item_type"]), parsed_type(record["target_type"])
-    return Origin(options, shape, types, item_type, target_type, info.details.get("overall_mean"))
+    return Origin(
+        options,
+        shape,
+        types,
+        item_type,
+        target_type,
+        info.details.get("overall_mean"),
+        dialect_named(record["dialect"]),
+    )
 
 
 def _plain(value: object) -> object:

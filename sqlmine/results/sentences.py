@@ -24,7 +24,7 @@ def side(row: Row, name: str) -> str:
 
 def conjunction(row: Row) -> str:
     is_labelled = len(row.get("itemset_labels") or []) == len(row["conditions"]) > 0
-    return side(row, "itemset") if is_labelled else " and ".join(row["conditions"])
+    return side(row, "itemset") if is_labelled else " AND ".join(row["conditions"])
 
 
 def described(info: Info, patterns: Patterns) -> str:
@@ -34,7 +34,7 @@ def described(info: Info, patterns: Patterns) -> str:
         return f"The share of the most overrepresented class of {target}"
     if not patterns.has("positives"):
         return f"The mean of {target}"
-    return f"The rate of {target}" + ("" if value in (None, "true") else f" = {value}")
+    return f"The rate of {target}" + ("" if value in (None, "true") else f" being {value}")
 
 
 def sentence(row: Row, patterns: Patterns, info: Info) -> str:

@@ -119,6 +119,11 @@ def stable_order(keys: Ints) -> Ints:
     return order.take(np.argsort(keys.take(order), kind="stable")) if dropped else order
 
 
+def row_order(matrix: Ints) -> Ints:
+    """The order that sorts the rows of a matrix."""
+    return np.lexsort(matrix.T[::-1])
+
+
 def without_column(matrix: Array, position: int) -> Array:
     """The matrix with one column left out."""
     return np.delete(matrix, position, axis=1)

@@ -1,7 +1,9 @@
 """The one exception that users see, and the wording that refusals share."""
 
 import difflib
+import re
 from collections.abc import Iterable
+from urllib.parse import unquote
 
 
 class Error(Exception):
@@ -29,3 +31,18 @@ def listing(names: Iterable[object], most: int = 8) -> str:
 def counted(number: int, noun: str) -> str:
     """A number with its noun, such as "1 line" or "2,000 lines"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def without_passwords(message: str, *urls: str) -> str:
+    """A message without the passwords of some connection URLs, whole or in the pieces that a parser made of them."""
+    for url in urls:
+        for password in re.findall(r"://[^:/@]*:(.*)@|password=([^&]*)", url, re.DOTALL):
+            pieces = {
+                each
+                for text in password
+                for each in (text, unquote(text), *re.split(r"[@/:?#&= ]", text))
+                if each
+            }
+            for piece in sorted(pieces, key=len, reverse=True):
+                message = re.sub(rf"(?<![A-Za-z0-9]){re.escape(piece)}(?![A-Za-z0-9])", "***", message)
+    return message

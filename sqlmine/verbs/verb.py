@@ -8,14 +8,13 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Concatenate, ParamSpec
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 
 from sqlmine.applying.patterns import Origin, Patterns
-from sqlmine.data.sources import connection_for, is_file, open_source
-from sqlmine.engines.duck import open_engine
-from sqlmine.engines.trees import all_of, sql, text_of
+from sqlmine.data.sources import is_file, open_source, source_name
+from sqlmine.engines.connections import database_for
+from sqlmine.engines.trees import all_of, sql
 from sqlmine.jobs.columns import Columns, ColumnType, Schema, arrow_columns
 from sqlmine.jobs.job import Job, shape_options
 from sqlmine.jobs.options import COMMON_DEFAULTS, Common
@@ -42,8 +41,8 @@ class Verb(Operation):
     def run(self, source: object, con: object, given: dict[str, Any]) -> Result:
         started = time.perf_counter()
         options = self.checked(given)
-        connection = connection_for(source, con)
-        with open_engine(connection, reads_file=is_file(source)) as engine:
+        database = database_for(source, con)
+        with database.open(reads_file=is_file(source)) as engine:
             shape = shape_options(options)
             opened = open_source(engine, source, shape.code_columns())
             job = Job(engine, opened.staged(engine, shape.needed_columns()), options)
@@ -55,15 +54,18 @@ class Verb(Operation):
         arrays = arrow_columns(columns, schema, size)
         make_query, is_kept = dataset.transactions, all_of(job.source.filters)
 
-        def transactions() -> duckdb.DuckDBPyRelation:
-            query = text_of(make_query(sql("SELECT * FROM sqlmine_source WHERE $is_kept", is_kept=is_kept)))
-            return typing.cast(
-                duckdb.DuckDBPyRelation, opened.relation(connection).query("sqlmine_source", query)
+        def transactions() -> Any:
+            lazy = opened.lazy(database)
+            return lazy.finished(
+                make_query(
+                    sql("SELECT * FROM $source WHERE $is_kept", source=lazy.source, is_kept=is_kept.copy())
+                )
             )
 
         info = Info(
             self.name, job.index.total, dataset.shape, job.index.name, options,
             list(dict.fromkeys(dataset.notes)), engine.queries, time.perf_counter() - started, job.details,
+            source_name(source), engine.dialect.name,
         )  # fmt: skip
         origin = Origin(
             options,
@@ -72,9 +74,10 @@ class Verb(Operation):
             dataset.vocabulary.type,
             job.target_type,
             job.details.get("overall_mean"),
+            engine.dialect,
         )
         rows = pa.Table.from_arrays(list(arrays.values()), list(arrays))
-        return Result(Patterns(rows, self.name, origin), info, connection, transactions)
+        return Result(Patterns(rows, self.name, origin), info, database, transactions)
 
 
 VERBS: dict[str, Verb] = {}
@@ -130,6 +133,6 @@ def _document(public: Any, spec: Verb) -> None:
             f"{spec.help}\n\nArgs:",
             "    source: A table, view, query, file, relation, data frame or list of baskets.",
             *described,
-            "    con: The DuckDB connection. By default, DuckDB's own default one.",
+            "    con: A DuckDB or psycopg connection, or a SparkSession. By default, DuckDB's default connection.",
         ]
     )

@@ -79,3 +79,20 @@ def group_part(
             basket = at(held[at(line)] - first)
             out[at(cursors[basket])] = items[at(line)]
             cursors[basket] += 1
+
+
+@kernel
+def deal_lines(baskets: Array, n_blocks: int) -> tuple[Array, Array, Array]:
+    """Sort lines by their basket's remainder. Returns that order, the quotients in it, and where each block starts."""
+    bounds, divisor = np.zeros(n_blocks + 2, np.int64), np.uint32(n_blocks)
+    for basket in baskets:
+        bounds[np.uint32(np.uint32(basket) % divisor) + 2] += 1
+    for block in range(n_blocks):
+        bounds[block + 2] += bounds[block + 1]
+    order, numbers = np.empty(len(baskets), np.int64), np.empty(len(baskets), np.int32)
+    for line in range(len(baskets)):
+        number = np.uint32(np.uint32(baskets[line]) // divisor)
+        slot = at(baskets[line] - number * n_blocks + 1)
+        order[at(bounds[slot])], numbers[at(bounds[slot])] = line, number
+        bounds[slot] += 1
+    return order, numbers, bounds[:-1]

@@ -107,7 +107,7 @@ def _best(patterns: Patterns) -> list[dict[str, Any]]:
     for place, row in enumerate(rows, 1):
         text = side(row, "itemset") if patterns.verb == "itemsets" else conjunction(row) or "otherwise"
         row["name"] = label(
-            f"{row.get('rank', place)}. " + (f"{row['prediction']}: " if "prediction" in row else "") + text
+            f"{row.get('rank', place)}. {text}" + (f" → {row['prediction']}" if "prediction" in row else "")
         )
     return rows
 

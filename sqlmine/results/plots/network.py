@@ -36,6 +36,8 @@ def item_network(patterns: Patterns, info: Info) -> Any:
     angles = 2 * math.pi * (np.argsort(order) + 0.25) / len(items)
     places = dict(zip(items, np.exp(1j * angles).tolist(), strict=True))
 
+    # The legend has to clear the labels.
+    room = 7 * min(max(map(len, items)), 30) + 20
     x, y = (
         channel(f"{name}:Q").axis(None).scale(domain=[-1.08, 1.08])
         for channel, name in ((alt.X, "x"), (alt.Y, "y"))
@@ -43,7 +45,7 @@ def item_network(patterns: Patterns, info: Info) -> Any:
     colour = (
         alt.Color("lift:Q")
         .scale(scheme="viridis", reverse=True)
-        .legend(orient="bottom", title="highest lift")
+        .legend(orient="right", offset=room, title="highest lift")
     )
     arrows = chart_of(
         _arrow(places[one], places[other]) | {"lift": lift}

@@ -1,0 +1,1 @@
+"""PostgreSQL, through psycopg. Only `dialect` can be imported without it."""

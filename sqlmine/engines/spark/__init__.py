@@ -1,0 +1,1 @@
+"""Spark, classic or over Spark Connect. Only `dialect` can be imported without pyspark."""
