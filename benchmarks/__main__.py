@@ -25,6 +25,10 @@ SUITES = {
     "beyond_memory": "scale",
     "spark": "scale",
     "postgres": "scale",
+    "verbs": "survey",
+    "auto": "survey",
+    "methods": "survey",
+    "repeats": "startup",
     "startup": "startup",
     "refusals": "startup",
 }

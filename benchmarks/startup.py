@@ -5,6 +5,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
+
+import duckdb
 
 import sqlmine
 from benchmarks.harness import data_folder, in_own_process, print_row, timed
@@ -57,3 +60,22 @@ def refusals():
         (seconds, advice), memory = in_own_process(refuse, verb, sources[name], options)
         call = ", ".join([name, *(f"{option}={value}" for option, value in options.items())])
         print_row(f"{verb}: {call}", f"{seconds:.1f} s", f"{memory:.2f} GB", advice)
+
+
+def _resident_after_calls():
+    con, sizes = sqlmine.register(sqlmine.example_shop(duckdb.connect())), []
+    for _ in range(5):
+        for _ in range(25):
+            sqlmine.rules("order_lines", basket="order_id", item="product", counting="kernel", con=con)
+            sqlmine.subgroups("customers", target="churned", con=con).predict("customers").to_arrow_table()
+            sqlmine.tree("customers", target="channel", con=con)
+            con.sql("FROM mine_contrasts('customers', group_by := 'plan')").fetchall()
+        sizes.append(
+            int(Path("/proc/self/status").read_text().partition("VmRSS:")[2].split()[0]) * 1.024 / 1e3
+        )
+    return sizes
+
+
+def repeats():
+    sizes, _ = in_own_process(_resident_after_calls)
+    print(f"\nMemory after each 100 calls: {', '.join(f'{each:.0f}' for each in sizes)} MB.")

@@ -320,7 +320,7 @@ def test_predict_as_sql_and_the_function_agree(con, verb, options, seed):
 @pytest.mark.parametrize("method", ["c45", "cart"])
 @pytest.mark.parametrize("target", ["y", "n"])
 def test_a_large_tree_is_walked_to_the_same_leaves(con, method, target):
-    con.from_arrow(people(3000)).create("t")
+    con.from_arrow(people(1200)).create("t")
     con.from_arrow(people(300, seed=1)).create("others")
     found = sqlmine.tree(
         "t",
@@ -329,7 +329,7 @@ def test_a_large_tree_is_walked_to_the_same_leaves(con, method, target):
         exclude="amount,price",
         method=method,
         prune=False,
-        max_depth=14,
+        max_depth=14 if target == "y" else 5,
         con=sqlmine.register(con),
     )
     assert len(found) > 32

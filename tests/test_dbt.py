@@ -1,4 +1,4 @@
-import importlib.util
+import importlib.metadata
 import os
 import subprocess
 import sys
@@ -23,7 +23,9 @@ shop:
 }
 
 
-@pytest.mark.skipif(importlib.util.find_spec("dbt") is None, reason="dbt-duckdb is not installed")
+@pytest.mark.skipif(
+    not any(importlib.metadata.distributions(name="dbt-duckdb")), reason="dbt-duckdb is not installed"
+)
 def test_a_dbt_run(tmp_path):
     (tmp_path / "models").mkdir()
     for name, text in FILES.items():

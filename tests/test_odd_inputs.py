@@ -51,6 +51,13 @@ COLUMNS = [
     "[n % 2, n % 3 + 2]",
     "{'k': n % 2}",
     "'x'::BLOB",
+    "['a', 'A', 'é', 'e'][n % 4 + 1] COLLATE NOCASE.NOACCENT",
+    "['=1+1', '</script>', chr(27) || '[2J', 'a' || chr(10) || 'b', chr(0), ' '][n % 6 + 1]",
+    "(n % 3)::UHUGEINT * 170141183460469231731687303715884105727::UHUGEINT",
+    "(n % 3)::BIGNUM",
+    "(n % 2)::BIT",
+    "TIMETZ '01:00:00+02' + INTERVAL (n % 3) HOUR",
+    "MAP {'k': n % 2}",
 ]
 OPTIONS = {
     "min_count": [1, 2],
@@ -71,6 +78,16 @@ OPTIONS = {
 BY_COLUMN = ["weight", "exclude", "categorical", "containing", "consequent"]
 
 
+def check_uses(found):
+    counts = found.arrow()["count"].to_pylist()
+    assert found.evaluate("t").to_arrow_table()["count"].to_pylist() == counts
+    for use in (found.match, found.recommend, found.predict):
+        try:
+            use("t").to_arrow_table()
+        except sqlmine.Error as error:
+            assert found.info.verb in str(error)
+
+
 def outcome(verb, options, counting, con):
     try:
         found = getattr(sqlmine, verb)("t", counting=counting, con=con, **options)
@@ -87,6 +104,8 @@ def outcome(verb, options, counting, con):
         source = con.table("t") if found.info.shape == "table" else found.transactions()
         for predicate, count in rows.select("predicate, count").fetchall()[:5]:
             assert source.filter(predicate).count("*").fetchall() == [(count,)]
+    if counting == "kernel":
+        check_uses(found)
     exact = [name for name, kind in zip(rows.columns, rows.types, strict=True) if "DOUBLE" not in str(kind)]
     return sorted(rows.select(", ".join(f'"{name}"::VARCHAR' for name in exact)).fetchall(), key=repr)
 

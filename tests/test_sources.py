@@ -142,27 +142,3 @@ def test_spaces_and_empty_rows_in_a_csv_file(con, tmp_path):
     (tmp_path / "a.csv").write_text("x, y\np, q\n,\n p ,q\n")
     found = sqlmine.itemsets(tmp_path / "a.csv", min_len=2, con=con)
     assert (counts(found), found.info.n) == ({("x = 'p'", "y = 'q'"): 2}, 2)
-
-
-@pytest.mark.parametrize(
-    ("text", "note"),
-    [
-        ("Report,,\nx,y,z\np,q,r\n", "does not look like the header"),
-        ("milk,eggs\ntea\nrice,tea,jam\n", "--baskets"),
-        (
-            "x;y\n" + "".join(f"{each % 12},5;p\n" for each in range(30)),
-            "because '0,5' is not a plain number",
-        ),
-    ],
-)
-def test_a_file_that_may_be_misread_gets_a_note(con, tmp_path, text, note):
-    (tmp_path / "a.csv").write_text(text)
-    assert note in " ".join(sqlmine.itemsets(tmp_path / "a.csv", con=con).info.notes)
-
-
-def test_no_line_of_a_csv_file_is_dropped(con, tmp_path):
-    (tmp_path / "a.csv").write_text("i,k\n#1,1\n" + "b,2\n" * 30_000 + '"c,d",3\n')
-    assert counts(mine(tmp_path / "a.csv", con, min_count=1)) == {("#1",): 1, ("b",): 1, ("c,d",): 1}
-    (tmp_path / "b.csv").write_text("k,i\n1,a\n2,b\n3,c,d\n4,e,f\n")
-    with pytest.raises(sqlmine.Error, match="ragged"):
-        mine(tmp_path / "b.csv", con)

@@ -10,6 +10,7 @@ from sqlglot import exp
 from sqlmine.applying.parsing import Clause, Membership, is_condition
 from sqlmine.applying.patterns import Patterns
 from sqlmine.applying.terms import Terms
+from sqlmine.data.collation import BY_BYTES, by_bytes
 from sqlmine.data.kinds import NUMBERS, Kind, element_type, has_nan, kind_of
 from sqlmine.data.sources import Source
 from sqlmine.engines.dialect import DUCKDB, Dialect, Respelling
@@ -157,7 +158,19 @@ class Binding:
             )
         if kind in (*NUMBERS, Kind.BOOLEAN) and wanted is Kind.TEXT:
             return sql("CAST($value AS VARCHAR)", value=self._guarded(own))
-        return self._guarded(own)
+        return by_bytes(self.refer(own.name)) if self._was_collated(own) else self._guarded(own)
+
+    def _was_collated(self, own: Column) -> bool:
+        """An expression that leaves sqlmine meets the column with its collation."""
+        return self.dialect is DUCKDB and own.type == "VARCHAR" and self._guards_collation
+
+    @cached_property
+    def _guards_collation(self) -> bool:
+        return bool(self.source.collated) or any(BY_BYTES in each for each in self._predicates)
+
+    @cached_property
+    def _predicates(self) -> list[str]:
+        return self.patterns.rows["predicate"].to_pylist() if self.patterns.has("predicate") else []
 
     def _guarded(self, own: Column, value: Tree | None = None) -> Tree:
         value = value or self.refer(own.name)
@@ -175,14 +188,15 @@ class Binding:
     def _wanted_kinds(self) -> dict[str, Kind]:
         """What the conditions take each column for: a number, a flag, or text that no number reads as."""
         kinds: dict[str, Kind] = {}
-        predicates = self.patterns.rows["predicate"].to_pylist() if self.patterns.has("predicate") else []
         for clause in (
             each for each in map(self.patterns.parsed, self.terms.texts) if isinstance(each, Clause)
         ):
             if not clause.constants:
                 own = self.patterns.origin.dialect
                 as_number = own.as_number(next(clause.tree.find_all(exp.Column)).sql(own.name))
-                kinds |= {clause.column: Kind.FLOAT} if any(as_number in each for each in predicates) else {}
+                kinds |= (
+                    {clause.column: Kind.FLOAT} if any(as_number in each for each in self._predicates) else {}
+                )
             for constant in clause.constants:
                 if isinstance(constant, exp.Boolean) or not constant.is_string:
                     kinds[clause.column] = Kind.BOOLEAN if isinstance(constant, exp.Boolean) else Kind.FLOAT

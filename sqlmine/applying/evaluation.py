@@ -122,9 +122,13 @@ def _label(job: Job, patterns: Patterns) -> Figures:
         return lambda counted: change_columns(
             *(each.sums @ np.array([CONTROL, TEST]).T for each in (counted.own, counted.total))
         )
-    if job.options.get("target") is None or patterns.verb in ("itemsets", "contrasts", "drivers"):
+    if (
+        job.options.get("target") is None
+        or not len(patterns)
+        or patterns.verb in ("itemsets", "contrasts", "drivers")
+    ):
         return lambda counted: {}
-    if predicts_classes(patterns) or (patterns.has("highest_class") and len(patterns)):
+    if predicts_classes(patterns) or patterns.has("highest_class"):
         return _of_classes(job, patterns.classes("probabilities") or patterns.classes("counts"))
     return _of_means(job, is_binary=patterns.has("positives"))
 

@@ -16,7 +16,8 @@ from sqlmine.engines.trees import Part, Tree, case, fold, sql, typed, verbatim
 from sqlmine.support.errors import Error, suggestion
 
 MODEL_VERBS = ("tree", "class_rules", "subgroups", "boxes")
-MOST_LEAVES_IN_SQL = 32
+# The expression for a row that lacks a value has a term for each leaf and class.
+MOST_TERMS_IN_SQL = 32
 
 
 def check_predicts(patterns: Patterns, use: str) -> None:
@@ -118,7 +119,7 @@ class Model:
         if (
             self.binding.calling is None
             or not self._may_lack_values
-            or self._root.leaves <= MOST_LEAVES_IN_SQL
+            or self._root.leaves * max(len(self._classes) - 1, 1) <= MOST_TERMS_IN_SQL
         ):
             return None
         engine, call = self.binding.calling

@@ -30,7 +30,11 @@ class Clause(NamedTuple):
 
     @property
     def constants(self) -> list[Tree]:
-        return list(self.tree.find_all(exp.Literal, exp.Boolean))
+        return [
+            each
+            for each in self.tree.find_all(exp.Literal, exp.Boolean)
+            if not isinstance(each.parent, exp.Chr)
+        ]
 
 
 def parsed(text: str, dialect: Dialect) -> Membership | Clause:

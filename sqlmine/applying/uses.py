@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any
 
 import numpy as np
 import pyarrow as pa
@@ -33,16 +33,7 @@ from sqlmine.support.arrays import to_arrow
 KERNEL_FROM = 200
 
 
-class Reading(TypedDict, total=False):
-    """How to read the source. By default, as the mined one was read."""
-
-    basket: o.Basket
-    item: o.Item
-    one_hot: o.OneHot
-    con: Any
-
-
-class Matching(Reading, total=False):
+class Matching(o.Reading, total=False):
     counting: o.Counting
 
 
@@ -50,7 +41,7 @@ class Recommending(Matching, total=False):
     n: Annotated[int, checks.whole("How many items to offer each basket.")]
 
 
-class Predicting(Reading, total=False):
+class Predicting(o.Reading, total=False):
     target: Annotated[str | None, checks.text("The column whose type the predicted classes get.")]
     value: o.Value
 
@@ -81,12 +72,17 @@ class Use(Operation):
         mined = patterns.origin.options
         remembered = {
             name: mined[name]
-            for name in (self.parameters.keys() & mined.keys()) - {*SHAPE_OPTIONS, "counting"}
+            for name in (self.parameters.keys() & mined.keys()) - {*SHAPE_OPTIONS, "counting", "sheet"}
         }
         options = self.checked({**remembered, **given})
-        reading = {**mined, **{name: value for name, value in options.items() if value is not None}}
+        reading = {
+            **mined,
+            "columns": None,
+            "sheet": None,
+            **{name: value for name, value in options.items() if value is not None},
+        }
         with database.open(reads_file=is_file(source)) as engine:
-            opened = open_source(engine, source, shape_options(reading).code_columns())
+            opened = open_source(engine, source, shape_options(reading).for_files())
             binding = bind(opened, patterns, options, engine.dialect)
             if self.name != "evaluate":
                 lazy = opened.lazy(database)

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import numpy as np
 
+from sqlmine.data.collation import BY_BYTES
 from sqlmine.data.kinds import NUMBERS, Kind, has_nan
 from sqlmine.data.profile import Field
 from sqlmine.engines.dialect import DUCKDB, Dialect
@@ -29,6 +30,7 @@ class Attribute:
     missing_is_atom: bool = False
     """Whether being missing is an atom, the last one."""
     dialect: Dialect = DUCKDB
+    is_collated: bool = False
 
     @property
     def n_values(self) -> int:
@@ -56,7 +58,11 @@ class Attribute:
         """
         field = self.field
         is_cast = is_guarded and field.type != field.column.type
-        name = self.dialect.as_number(self.name) if is_cast else self.name
+        name = (
+            self.dialect.as_number(self.name)
+            if is_cast
+            else self.name + BY_BYTES * (is_guarded and self.is_collated)
+        )
         may_be_nan = is_guarded and self.has_missing and has_nan(field.type)
         missing = f"{name} IS NULL OR {self.dialect.is_nan(name)}" if may_be_nan else f"{name} IS NULL"
         if comparisons is None:

@@ -11,7 +11,7 @@ from sqlmine.data.dataset import CodedLines, Dataset, Threshold, Vocabulary
 from sqlmine.engines.engine import Engine
 from sqlmine.engines.trees import Tree, column, sql
 from sqlmine.support.arrays import Ints, to_arrow, to_numpy
-from sqlmine.support.errors import suggestion
+from sqlmine.support.errors import Error, suggestion
 
 MAX_ITEM_RANGE = 1 << 18
 # An outer join is twice as quick when nearly all its rows match, so a small vocabulary keeps its rare items.
@@ -138,6 +138,7 @@ def _number_items(
     )
     items = found["item"].combine_chunks()
     items = items.dictionary_decode() if pa.types.is_dictionary(items.type) else items
+    _check_range(items)
     if numbered.baskets:
         template = "SELECT l.basket, v.code FROM $lines AS l JOIN $codes AS v ON l.item = v.item"
         size = int(to_numpy(found["lines"]).sum())
@@ -147,6 +148,17 @@ def _number_items(
                       FROM $lines AS l LEFT JOIN $codes AS v ON l.item = v.item"""
         size = numbered.size
     return codes, items, sql(template, lines=numbered.lines, codes=codes), size
+
+
+def _check_range(items: pa.Array) -> None:
+    """Python has no date outside the years 1 to 9999. The items are sorted, so only the ends can be."""
+    try:
+        if pa.types.is_temporal(items.type) and len(items):
+            items[0].as_py(), items[-1].as_py()
+    except (OverflowError, ValueError):
+        raise Error(
+            "item: a date is infinite, or outside the years 1 to 9999. Cast the items to text."
+        ) from None
 
 
 def _labels(engine: Engine, codes: Tree, items: Tree) -> pa.Array:

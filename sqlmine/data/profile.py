@@ -16,8 +16,8 @@ COLUMNS_PER_QUERY = 64
 # No leading zero, and few enough digits for a double to keep them.
 _NUMBER = r"[-+]?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?"
 # In lower case.
-_MARK = r"(|\?|na|n/a|nan|null|none|-)"
-_NUMBER_OR_MARK = rf" *({_NUMBER}|{_MARK}) *"
+MARK = r"(|\?|na|n/a|nan|null|none|-)"
+_NUMBER_OR_MARK = rf" *({_NUMBER}|{MARK}) *"
 
 
 class Value(NamedTuple):

@@ -1,11 +1,11 @@
 """Tells from the options which shape a source has, and builds its dataset."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from sqlmine.data.baskets import list_dataset, long_dataset
 from sqlmine.data.dataset import Dataset, Threshold
-from sqlmine.data.files import Codes
+from sqlmine.data.files.paths import FileOptions
 from sqlmine.data.kinds import Kind, kind_of
 from sqlmine.data.one_hot import is_one_hot, one_hot_dataset
 from sqlmine.data.outcomes import names_in
@@ -26,8 +26,17 @@ class ShapeOptions(TableOptions):
     weight: str | None
     outcomes: Sequence[str]
     """The verb's target, groups or metric."""
+    decimal: str | None = None
+    day_first: bool | None = None
+    sheet: str | None = None
 
-    def code_columns(self) -> Codes:
+    def for_files(self) -> FileOptions:
+        unused = _with_parts(self.exclude or [])
+        return FileOptions(
+            self.decimal, self.day_first, self.sheet, self._code_columns(), self.needed_columns(), unused
+        )
+
+    def _code_columns(self) -> Mapping[str, Collection[Kind]]:
         """The names that may be those of keys, items and categories, which are not reinterpreted."""
         lossy = (Kind.FLOAT, Kind.BOOLEAN)
         others = dict.fromkeys(_with_parts([*(self.basket or []), *(self.categorical or [])]), lossy)
@@ -41,7 +50,7 @@ class ShapeOptions(TableOptions):
         own_bins = [] if isinstance(self.bins, int) else list(self.bins)
         others = [*(self.exclude or []), *own_bins, *filter(None, [self.label, self.weight])]
         used = [name for text in self.outcomes for name in names_in(text)]
-        return [*self.code_columns(), *_with_parts([*mined, *others]), *used]
+        return [*self._code_columns(), *_with_parts([*mined, *others]), *used]
 
 
 def read_dataset(engine: Engine, source: Source, options: ShapeOptions, threshold: Threshold) -> Dataset:

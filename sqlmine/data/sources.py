@@ -11,16 +11,10 @@ import duckdb
 import pyarrow as pa
 from sqlglot import exp
 
-from sqlmine.data.files import (
-    Codes,
-    baskets_query,
-    check_separator,
-    file_query,
-    header_doubts,
-    is_parquet,
-    looks_like_file,
-    with_folder_expanded,
-)
+from sqlmine.data.collation import collated_columns, without_collations
+from sqlmine.data.files.baskets import baskets_query, check_separator
+from sqlmine.data.files.paths import FileOptions, looks_like_file
+from sqlmine.data.files.tables import file_table
 from sqlmine.engines.connections import connection_of, database_for, is_spark_frame
 from sqlmine.engines.duck.database import DuckDatabase, is_pandas
 from sqlmine.engines.duck.engine import DuckEngine
@@ -82,6 +76,8 @@ class Source:
     """With more than one, `query` has a row's part in the column `sqlmine_part`."""
     labelling: Labelling | None = None
     notes: tuple[str, ...] = ()
+    collated: frozenset[Column] = frozenset()
+    """The columns whose collation `query` sets aside."""
 
     @property
     def has_outcome(self) -> bool:
@@ -159,26 +155,27 @@ def database_for_source(source: object, con: object, usual: Database) -> Databas
     return database_for(source, con, DuckDatabase(usual.local) if is_local(source) else usual)
 
 
-def open_source(engine: Engine, source: object, codes: Codes | None = None) -> Source:
+def open_source(engine: Engine, source: object, options: FileOptions | None = None) -> Source:
     """Resolve a `source` argument."""
     try:
         with as_refusals():
-            return _opened(engine, source, codes or {})
+            opened = _opened(engine, source, options := options or FileOptions())
+            return _by_spelling(engine, opened, options) if isinstance(engine, DuckEngine) else opened
     except Error as error:
         raise Error(f"source: {str(error).removeprefix('source: ')}{_odd_dtypes(source)}") from error
 
 
-def _opened(engine: Engine, source: object, codes: Codes) -> Source:
+def _opened(engine: Engine, source: object, options: FileOptions) -> Source:
     python_table, is_stable = None, False
     if is_local(source) if not isinstance(engine, DuckEngine) else is_spark_frame(source):
         raise Error(
             f"{engine.dialect.name} cannot read {source_name(source)!r}. Leave out `con`, or give a table that it has."
         )
     if isinstance(source, BasketFile):
-        query = baskets_query(source.path, source.sep)
+        query = baskets_query(engine, source.path, source.sep)
     elif isinstance(source, str | os.PathLike) and is_file(source):
-        query, columns = file_query(engine, path := with_folder_expanded(os.fspath(source)), codes)
-        return Source(query, columns, is_parquet(path), original=query.copy(), notes=header_doubts(columns))
+        file = file_table(engine, os.fspath(source), options)
+        return Source(file.query, file.columns, file.is_quick, original=file.query.copy(), notes=file.notes)
     elif isinstance(source, str) and is_query(source):
         query = (
             text_query(engine.con, source)
@@ -193,6 +190,16 @@ def _opened(engine: Engine, source: object, codes: Codes) -> Source:
         query = sql("SELECT * FROM $table", table=engine.share("frame", python_table))
     query = engine.readable(query)
     return Source(query, engine.describe(query), is_stable, python_table, original=query.copy())
+
+
+def _by_spelling(engine: Engine, source: Source, options: FileOptions) -> Source:
+    """The source without the collations of the columns that may be used."""
+    used = source.columns if options.needed is None else set(filter(None, map(source.lookup, options.needed)))
+    if not (collated := collated_columns(engine, source.query, list(used))):
+        return source
+    query, names = without_collations(source.query, collated), listing(sorted(name for name, _ in collated))
+    note = f"Mined by exact spelling, whatever the collation: {names}. To merge spellings, mine a query with lower()."
+    return replace(source, query=query, original=query.copy(), notes=(*source.notes, note), collated=collated)
 
 
 def source_name(source: object) -> str:

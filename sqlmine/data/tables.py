@@ -65,8 +65,12 @@ def _attribute(engine: Engine, survey: Survey, profile: Profile, seen: Profile, 
         engine.dialect.identifier(field.column.name, engine.keywords),
         0 < profile.known < survey.total,
     )
+    missing_is_atom, is_collated = (
+        has_missing and survey.source.has_outcome,
+        field.column in survey.source.collated,
+    )
     return Attribute(
-        field, name, points, is_binned, has_missing, has_missing and survey.source.has_outcome, engine.dialect
+        field, name, points, is_binned, has_missing, missing_is_atom, engine.dialect, is_collated
     )
 
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from sqlmine.applying.patterns import Patterns
 from sqlmine.applying.uses import Use, bind, evaluated
-from sqlmine.data.files import baskets_query, check_separator
+from sqlmine.data.files.baskets import baskets_query, check_separator
 from sqlmine.data.sources import open_source, text_query
 from sqlmine.engines.duck.engine import open_engine, prepare_cursor
 from sqlmine.engines.duck.errors import as_refusals
@@ -53,13 +53,16 @@ class _Call:
         self.cursor.rollback()
         return False
 
-    def expect_rows(self, columns: list[list[str]]) -> None:
+    def expect_rows(self, columns: list[list[str]], collated: list[bool] | None) -> None:
         """Mine a scratch table, which the statement will fill, in place of the source."""
         self.source = "temp.main.sqlmine_sent"
         self._names = {name for name, _ in columns}
-        empty = sql(
-            "SELECT $columns LIMIT 0", columns=[named(cast(None, kind), name) for name, kind in columns]
-        )
+        # Any collation will do. It is set aside, and only shows which columns the predicates must guard.
+        values = [
+            named(sql("'' COLLATE NOCASE") if is_collated and kind == "VARCHAR" else cast(None, kind), name)
+            for (name, kind), is_collated in itertools.zip_longest(columns, collated or [])
+        ]
+        empty = sql("SELECT $values LIMIT 0", values=values)
         self.cursor.execute(
             text_of(sql("CREATE TEMP TABLE sqlmine_sent AS SELECT * FROM $empty", empty=empty))
         )
@@ -80,7 +83,7 @@ class _Call:
 
     def evaluate(self, patterns: Patterns) -> pa.Table:
         with open_engine(self.cursor) as engine:
-            source = open_source(engine, self.source, shape_options(self.options).code_columns())
+            source = open_source(engine, self.source, shape_options(self.options).for_files())
             figures = evaluated(engine, bind(source, patterns, self.options), self.options)
         columns = arrow_columns(
             figures | {"sqlmine_number": np.arange(len(patterns))}, NUMBERED_FIGURES, len(patterns)
@@ -129,7 +132,8 @@ class Calls:
         running, ticket = _Call(self._cursor(), call, query_id), next(self._tickets)
         prepare_cursor(running.cursor, zone)
         if expected is not None and not running.sees(expected):
-            running.expect_rows(json.loads(expected)["columns"])
+            seen = json.loads(expected)
+            running.expect_rows(seen["columns"], seen["collated"])
             ticket = -ticket
         self._running[ticket] = running
         return ticket
@@ -174,7 +178,8 @@ class Calls:
 
     def baskets(self, path: str, sep: str) -> str:
         """The query behind `read_baskets`."""
-        return text_of(baskets_query(path, check_separator(sep)))
+        with self._cursor() as cursor, open_engine(cursor) as engine:
+            return text_of(baskets_query(engine, path, check_separator(sep)))
 
     def _cursor(self) -> Connection:
         con = self._con()

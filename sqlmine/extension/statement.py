@@ -11,6 +11,7 @@ from typing import Any
 
 from sqlglot import exp
 
+from sqlmine.data.collation import collation_flags
 from sqlmine.data.kinds import Kind, kind_of
 from sqlmine.data.sources import is_file, open_source, text_query
 from sqlmine.engines.duck.engine import open_engine
@@ -45,10 +46,12 @@ def fingerprint(source: Tree, options: dict[str, Any]) -> Tree:
     return sql(
         """SELECT CAST(to_json({
                'columns': (SELECT list([column_name, column_type]) FROM $described),
+               'collated': ($collated),
                'rows': count(*),
                'checksum': CAST(sum(hash(sqlmine_row)) AS VARCHAR)}) AS VARCHAR) AS fingerprint
            FROM $rows""",
         described=exp.Subquery(this=exp.Describe(this=source.copy())),
+        collated=None if options["item"] else collation_flags(source.copy()),
         rows=rows_needed(source, options),
     )
 
@@ -128,5 +131,5 @@ def _file_items(cursor: Connection, path: str, options: dict[str, Any]) -> Tree:
     if not options["item"]:
         return cast(None, "VARCHAR[]")
     with open_engine(cursor) as engine:
-        item = open_source(engine, path, shape_options(options).code_columns()).find(options["item"], "item")
+        item = open_source(engine, path, shape_options(options).for_files()).find(options["item"], "item")
     return cast(None, item.type if kind_of(item.type) is Kind.LIST else f"{item.type}[]")

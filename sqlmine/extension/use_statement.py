@@ -49,7 +49,7 @@ def use_statement(cursor: Connection, request: Request, helpers: Helpers) -> Tre
 def _rows_of(cursor: Connection, text: str, request: Request) -> Tree:
     if is_file(text):
         with open_engine(cursor) as engine:
-            return open_source(engine, text, shape_options(request.options).code_columns()).query
+            return open_source(engine, text, shape_options(request.options).for_files()).query
     with as_refusals():
         return text_query(cursor, text)
 

@@ -28,17 +28,30 @@ Counting = Annotated[
 ]
 
 
-class Common(TypedDict, total=False):
-    """The options of every verb: how to read the source, and how to count."""
+class Reading(TypedDict, total=False):
+    """The options of whatever reads a source."""
 
     basket: Basket
     item: Item
+    one_hot: OneHot
+    decimal: Annotated[
+        Literal[".", ","] | None, checks.choice("A file's decimal mark, where that is in doubt.", [".", ","])
+    ]
+    day_first: Annotated[
+        bool | None, checks.flag("Whether a file's dates have the day first, where that is in doubt.")
+    ]
+    sheet: Annotated[str | None, checks.text("The sheet of a workbook that has several.", "NAME")]
+    con: Any
+
+
+class Common(Reading, total=False):
+    """The options of every verb: how to read the source, and how to count."""
+
     label: Annotated[str | None, checks.text("A column of names for the items. It is shown, not mined.")]
     weight: Weight
     columns: Annotated[Names, checks.names("The columns of a table to mine. By default, all.")]
     exclude: Annotated[Names, checks.names("Columns of a table to leave out.")]
     categorical: Annotated[Names, checks.names("Columns whose values are taken as they are, unbinned.")]
-    one_hot: OneHot
     bins: Annotated[
         int | Mapping[str, int | Sequence[Any]],
         checks.bins("How many intervals a number or time is cut into, or the cut points by column."),
@@ -49,7 +62,6 @@ class Common(TypedDict, total=False):
     ]
     counting: Counting
     max_results: Annotated[int, checks.whole("The call fails if it would return more rows than this.")]
-    con: Any
 
 
 COMMON_DEFAULTS = {

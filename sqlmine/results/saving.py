@@ -11,7 +11,7 @@ import numpy as np
 from sqlglot import exp
 
 from sqlmine.applying.patterns import ITEM_COLUMNS, Origin, Patterns
-from sqlmine.data.files import is_parquet
+from sqlmine.data.files.paths import format_of
 from sqlmine.data.kinds import Kind, element_type, kind_of
 from sqlmine.data.outcomes import reads_session
 from sqlmine.data.sources import is_file, is_query, open_source
@@ -70,7 +70,7 @@ def loaded(database: Database, saved: object, limit: int | None = None) -> tuple
     with database.open(reads_file=is_file(saved)) as engine:
         source, text = open_source(engine, saved), None
         if isinstance(saved, str | os.PathLike) and is_file(saved):
-            if is_parquet(path := os.fspath(saved)):
+            if format_of(path := os.fspath(saved)) == "parquet":
                 query = sql(
                     "SELECT decode(value) FROM parquet_kv_metadata($path) WHERE key = encode($key)",
                     path=path,

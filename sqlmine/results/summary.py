@@ -14,7 +14,7 @@ from sqlmine.support.errors import counted
 
 # The columns that a narrow terminal does without, the least useful first.
 _OPTIONAL = [
-    *("probabilities", "overall_mean", "pessimistic_confidence", "consequent_count", "antecedent_count"),
+    *("probabilities", "pessimistic_confidence", "consequent_count", "antecedent_count"),
     *("conviction", "alpha", "p_value", "counts", "fpr", "tpr", "on_hull", "std", "positives", "leverage"),
     *("support", "chi2", "p_adjusted", "reference_support", "rank"),
 ]
@@ -66,7 +66,7 @@ def readable(rows: pa.Table) -> pa.Table:
     for name in sorted(names, key=lambda name: name != "rank"):
         values = rows[f"{name}_labels" if f"{name}_labels" in names else name]
         is_empty = len(values) and all(each in (None, []) for each in values.to_pylist())
-        repeats = name == "predicate" or (name == "itemset" and "conditions" in names)
+        repeats = name in ("predicate", "overall_mean") or (name == "itemset" and "conditions" in names)
         if not (name.endswith("_labels") or is_empty or repeats):
             shown[name] = values
     return pa.Table.from_arrays(list(shown.values()), list(shown))

@@ -44,7 +44,7 @@ class Verb(Operation):
         database = database_for(source, con)
         with database.open(reads_file=is_file(source)) as engine:
             shape = shape_options(options)
-            opened = open_source(engine, source, shape.code_columns())
+            opened = open_source(engine, source, shape.for_files())
             job = Job(engine, opened.staged(engine, shape.needed_columns()), options)
             columns = self.body(job, **{name: options[name] for name in self.own_parameters})
         schema, dataset = self.schema(options), job.dataset

@@ -18,6 +18,10 @@ def as_refusals(con: Connection | None = None) -> Iterator[None]:
         if "executing the UDF: KeyboardInterrupt" in str(error):
             raise KeyboardInterrupt(_abort_notice(con)) from None
         raise Error(f"{brief(error)} {_abort_notice(con)}".strip()) from error
+    except MemoryError as error:
+        raise Error(
+            f"This process ran out of memory. Lower DuckDB's memory_limit, or ask for fewer patterns. {error}".strip()
+        ) from error
     except RuntimeError as error:
         # This is how DuckDB reports Ctrl-C during a query.
         if str(error) == "Query interrupted":

@@ -1,0 +1,1 @@
+"""Queries that read files, as people really save them."""
