@@ -62,12 +62,13 @@ CALLS = {
 def database_file():
     with duckdb.connect(path := scratch_file("survey.duckdb")) as con:
         con.execute(
-            "SET enable_progress_bar = false; CREATE TEMP MACRO u(k) AS hash(hash(n) + k::HUGEINT) / 2 ^ 64"
+            "SET enable_progress_bar = false; CREATE TEMP MACRO u(n, k) AS hash(hash(n) + k::HUGEINT) / 2 ^ 64"
         )
         for shape, (rows, query) in SHAPES.items():
             for size, times in (("small", 1), ("large", 10)):
                 con.execute(
-                    f"CREATE TABLE {shape}_{size} AS WITH r(n) AS (FROM range({rows * times})) {query}"
+                    f"CREATE TABLE {shape}_{size} AS WITH r(n) AS (FROM range({rows * times})) "
+                    + query.replace("u(", "u(n, ")
                 )
     return path
 

@@ -332,7 +332,7 @@ def test_a_large_tree_is_walked_to_the_same_leaves(con, method, target):
         max_depth=14 if target == "y" else 5,
         con=sqlmine.register(con),
     )
-    assert len(found) > 32
+    assert len(found) * (len(found.arrow()["counts"][0]) - 1) > 32
     found.to_table("model")
     found.to_function("f")
     expected = con.sql(f"SELECT {found.as_sql()} FROM others").fetchall()

@@ -42,7 +42,7 @@ TABLE = {"source": "customers"}
         (LONG | {"source": "SELECT nope FROM order_lines"}, '"nope" not found'),
         (LONG | {"source": "FROM order_lines; DROP TABLE customers"}, "single SELECT"),
         (LONG | {"source": "DROP TABLE customers"}, "does not exist"),
-        (LONG | {"source": "missing.csv"}, "No files found"),
+        (LONG | {"source": "missing.csv"}, "No file is named"),
         (LONG | {"source": 3}, "not a int"),
         (LONG | {"max_results": 3}, "more than max_results=3 rules"),
         ({"source": ["a", "b"]}, "holds lists of items"),
@@ -121,6 +121,14 @@ def test_ctrl_c_during_a_query_leaves_nothing_behind(shop):
     with pytest.raises(KeyboardInterrupt):
         sqlmine.itemsets(with_ctrl_c(shop, 1, 10**13), con=shop)
     assert (catalog(shop), signal.getsignal(signal.SIGINT)) == (before, handler)
+
+
+def test_ctrl_c_inside_a_kernel_is_still_ctrl_c(shop):
+    def as_numba_raises_it(cover, whole):
+        raise SystemError from KeyboardInterrupt()
+
+    with pytest.raises(KeyboardInterrupt):
+        sqlmine.subgroups("customers", target="churned", measure=as_numba_raises_it, con=shop)
 
 
 def test_one_ctrl_c_spares_the_users_transaction(shop):

@@ -16,6 +16,7 @@ import sqlmine
 from sqlmine.measures.qualities import BINARY_MEASURES, CLASS_MEASURES, NUMERIC_MEASURES, RULE_MEASURES
 from sqlmine.measures.roc import upper_hull
 from sqlmine.measures.targets import NumericTarget
+from sqlmine.miners import opus
 
 randoms = st.randoms(use_true_random=True)
 few = settings(max_examples=settings().max_examples // 4)
@@ -211,6 +212,47 @@ def test_no_refinement_beats_its_bound(direction, random, min_cover, n_classes):
     for measure, per_row in cases:
         totals, upper, lower, refinements = np.split(per_row @ covers, [1, 2, 3], axis=1)
         assert (measure.score(refinements, totals) <= measure.bound(upper, lower, totals)).all()
+
+
+@given(
+    random=randoms,
+    call=st.sampled_from(["y", "n", "drivers"]),
+    shape=st.sampled_from([{"item": "items"}, {"exclude": "items"}]),
+    keep=st.sampled_from(["all", "productive", "significant"]),
+    counting=st.sampled_from(["kernel", "kernel", "sql"]),
+)
+def test_shortcuts_among_many_conditions_lose_nothing(random, call, shape, keep, counting):
+    people = []
+    for row in range(400):
+        items = list({int(30 * random.random() ** 3) for _ in range(5)})
+        a, b, x = items[0], random.choice([None, *"pqrstu"]), random.random()
+        is_hit = ({1, 4} <= set(items) or (x > 0.5 and b in ("p", None))) and random.random() < 0.9
+        people.append(
+            {
+                "items": items,
+                "a": str(a) + "a",
+                "b": b,
+                "x": x,
+                "y": is_hit,
+                "n": 9 * is_hit + random.randrange(9),
+                "g": row % 2,
+            }
+        )
+    if call == "drivers":
+        options, verb = {"metric": "n", "group_by": "g"}, sqlmine.drivers
+    else:
+        options, verb = (
+            {"target": call, "keep": keep, "diverse": False, "negation": random.random() < 0.3},
+            sqlmine.subgroups,
+        )
+
+    def mine(patched, name, value):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(patched, name, value)
+            found = verb(pa.Table.from_pylist(people), counting=counting, con=SHARED, **shape, **options)
+        return [(row["predicate"], row["count"]) for row in rows(found)]
+
+    assert mine(opus, "FEW_CONDITIONS", 0) == mine(opus.Search, "uses_bounds", False) != []
 
 
 def test_predicates_select_the_rows_counted(con, counting):

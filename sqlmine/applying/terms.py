@@ -64,7 +64,7 @@ def terms_of(patterns: Patterns) -> Terms:
         import pyarrow.compute as pc
 
         lists = patterns.lists(name)
-        coded = pc.dictionary_encode(_plain(pc.list_flatten(lists)), null_encoding="encode").combine_chunks()
+        coded = pc.dictionary_encode(_plain(pc.list_flatten(lists)).combine_chunks(), null_encoding="encode")
         numbers = []
         for text in map(str, coded.dictionary.to_pylist()):
             condition = patterns.parsed(text) if name == "conditions" else None

@@ -13,7 +13,7 @@ from sqlmine.counting.bitmaps import Bitmaps
 from sqlmine.counting.blocks import Blocks, RawBlock
 from sqlmine.counting.counter import Counter
 from sqlmine.counting.depth_first import DepthFirstSearch
-from sqlmine.counting.itemset_query import FinishedSearch, ItemsetQuery, Level, TooMany
+from sqlmine.counting.itemset_query import ALL_RANKS, FinishedSearch, ItemsetQuery, Level, TooMany
 from sqlmine.counting.transactions import distinct_transactions
 from sqlmine.data.dataset import CodedRows, Dataset
 from sqlmine.engines.engine import Engine
@@ -69,8 +69,8 @@ class BlockCounter(Counter):
                 return None
             raise
 
-    def pairs(self, min_count: int, lowest: int = 0) -> tuple[Ints, Ints]:
-        for level in self._frequent(ItemsetQuery("frequent", min_count, 2, 2, 2**60, floors=(lowest,))):
+    def pairs(self, min_count: int, higher: range = ALL_RANKS) -> tuple[Ints, Ints]:
+        for level in self._frequent(ItemsetQuery.for_pairs(min_count, higher)):
             return level.sets[:, ::-1], level.counts
         return np.empty((0, 2), np.int32), np.empty(0, np.int64)
 

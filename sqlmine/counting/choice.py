@@ -76,7 +76,7 @@ def _run(
     work: Callable[[AnyIndex], Found],
 ) -> tuple[Found, AnyIndex]:
     """Once the kernels are loaded they are always quicker. Until then "auto" counts in SQL, and starts
-    again on the kernels when the estimated cost of its queries passes that of loading them."""
+    again on the kernels when its next query would take it past the time that loading them takes."""
     counting = engine.usual_counting if counting == "auto" else counting
     if counting == "sql" or (counting == "auto" and "sqlmine.counting.kernels.jit" not in sys.modules):
         with suppress(OverBudget):

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from sqlmine.counting.index import Index
-from sqlmine.counting.itemset_query import FinishedSearch, ItemsetQuery
+from sqlmine.counting.itemset_query import ALL_RANKS, FinishedSearch, ItemsetQuery
 from sqlmine.data.dataset import Dataset
 from sqlmine.engines.engine import Engine
 from sqlmine.support.arrays import Flags, Floats, Ints
@@ -77,8 +77,8 @@ class Counter(Index, ABC):
     def _count(self, sets: Ints) -> Ints: ...
 
     @abstractmethod
-    def pairs(self, min_count: int, lowest: int = 0) -> tuple[Ints, Ints]:
-        """The pairs that reach a count, higher rank first and at least `lowest`, and those counts.
+    def pairs(self, min_count: int, higher: range = ALL_RANKS) -> tuple[Ints, Ints]:
+        """The pairs that reach a count, with the higher rank first and in a range, and those counts.
 
         This visits only pairs that occur, so it suits vocabularies whose square is out of reach.
         """

@@ -1,5 +1,6 @@
 """What both kinds of index have in common."""
 
+import time
 from collections.abc import Callable
 
 import pyarrow as pa
@@ -16,14 +17,14 @@ class OverBudget(Exception):
 
 
 class Budget:
-    """Estimated seconds that the SQL spelling may still spend."""
+    """The time that the SQL spelling may take."""
 
     def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
+        self._deadline = time.monotonic() + seconds
 
-    def spend(self, seconds: float) -> None:
-        self._seconds -= seconds
-        if self._seconds < 0:
+    def check(self, estimate: float) -> None:
+        """Give up if work that should take so many seconds would end too late."""
+        if time.monotonic() + estimate > self._deadline:
             raise OverBudget
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from sqlmine.support.arrays import Ints
 
 Kind = Literal["frequent", "closed", "maximal", "generator"]
+ALL_RANKS = range(2**31 - 1)
 
 
 class TooMany(Exception):
@@ -33,6 +34,10 @@ class ItemsetQuery:
     deadline: float = np.inf
     """A time on the monotonic clock, past which the search gives up."""
 
+    @classmethod
+    def for_pairs(cls, min_count: int, higher: range) -> "ItemsetQuery":
+        return cls("frequent", min_count, 2, 2, 2**60, floors=(higher.start,), ration=(0, higher.stop))
+
     @property
     def shortest(self) -> int:
         return max(self.min_len, len(self.floors))
@@ -40,7 +45,7 @@ class ItemsetQuery:
     def rank_range(self, position: int) -> tuple[int, int]:
         """The lowest rank allowed at a position, and the first that is too high."""
         low = self.floors[position] if position < len(self.floors) else 0
-        return low, self.ration[1] if self.ration and position >= self.ration[0] else 2**31 - 1
+        return low, self.ration[1] if self.ration and position >= self.ration[0] else ALL_RANKS.stop
 
 
 @dataclass(frozen=True)

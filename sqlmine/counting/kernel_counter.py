@@ -10,7 +10,7 @@ from sqlmine.counting.bitmaps import Bitmaps
 from sqlmine.counting.counter import Counter
 from sqlmine.counting.depth_first import DepthFirstSearch
 from sqlmine.counting.index import Decoder
-from sqlmine.counting.itemset_query import ItemsetQuery
+from sqlmine.counting.itemset_query import ALL_RANKS, ItemsetQuery
 from sqlmine.counting.kernels.text import COPY_BYTES, copy_text, measure_text
 from sqlmine.counting.transactions import Transactions, distinct_transactions, read_transactions
 from sqlmine.data.dataset import CodedRows, Dataset
@@ -31,8 +31,8 @@ class KernelCounter(Counter):
     def depth_first(self, query: ItemsetQuery) -> DepthFirstSearch:
         return DepthFirstSearch(self._rows, query, self.engine.threads, self.engine.progress)
 
-    def pairs(self, min_count: int, lowest: int = 0) -> tuple[Ints, Ints]:
-        search = self.depth_first(ItemsetQuery("frequent", min_count, 2, 2, 2**60, floors=(lowest,)))
+    def pairs(self, min_count: int, higher: range = ALL_RANKS) -> tuple[Ints, Ints]:
+        search = self.depth_first(ItemsetQuery.for_pairs(min_count, higher))
         for level in search.levels(np.arange(len(self.order), dtype=np.int32)):
             return level.sets[:, ::-1], level.counts
         return np.empty((0, 2), np.int32), np.empty(0, np.int64)

@@ -236,10 +236,17 @@ class KernelRegions(Regions):
         return Cells(cells[:, 0], _NO_OFFSETS, cells[:, 1], sums), move
 
     def _select(self, asked: Ints, offsets: Ints, tests: Tests) -> Regions:
-        index = self.index
-        return index.regions(
-            Pieces(*select_pieces(index.stored, self.pieces, asked, offsets, *tests, index.n_values))
-        )
+        index, pieces = self.index, self.pieces
+
+        def select(part: slice) -> tuple[Ints, Ints, Floats]:
+            terms = offsets[part.start : part.stop + 1]
+            ends, rows, weights = select_pieces(
+                index.stored, pieces, asked[part], terms, *tests, index.n_values
+            )
+            return np.diff(ends), rows, weights
+
+        sizes, rows, weights = map(np.concatenate, zip(*self._in_parts(select, asked, 1), strict=True))
+        return index.regions(Pieces(offsets_of(sizes), rows, weights))
 
     def _in_parts(self, work: Callable[[slice], Answer], asked: Ints, cost: int) -> list[Answer]:
         sizes, threads = np.diff(self.pieces.offsets)[asked] * cost, self.index.engine.threads

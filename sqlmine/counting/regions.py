@@ -213,6 +213,7 @@ class RowIndex(Index, ABC):
         self.classes = dataset.classes // dataset.parts
         self.width = 3 if dataset.has_values else 1 + self.classes
         """The length of a tally."""
+        self.has_missing = any(each.has_missing for each in dataset.vocabulary.attributes)
 
     def everything(self) -> Regions:
         """One region of all the rows."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from sqlmine.counting.counter import Counter
 from sqlmine.counting.index import Budget
+from sqlmine.counting.itemset_query import ALL_RANKS
 from sqlmine.counting.sql_bitmaps import Layout, SqlBitmaps
 from sqlmine.data.dataset import CodedLines, CodedRows, Dataset
 from sqlmine.engines.engine import Engine
@@ -24,8 +25,8 @@ class SqlCounter(Counter):
 
     def __init__(self, engine: Engine, dataset: Dataset, tiers: Sequence[Ints], budget: Budget) -> None:
         super().__init__(engine, dataset, tiers)
-        self._spend = budget.spend
-        self._spend(dataset.size * _PER_LINE)
+        self._afford = budget.check
+        self._afford(dataset.size * _PER_LINE)
         lines, baskets = lines_and_baskets(engine, dataset.coded)
         totals, frequency = np.zeros(dataset.classes, np.int64), np.zeros(len(dataset.vocabulary), np.int64)
         query = sql("SELECT class, sum(weight) FROM $baskets GROUP BY class", baskets=baskets)
@@ -56,21 +57,23 @@ class SqlCounter(Counter):
         [sizes] = engine.rows("sizing the index", query)
         self._n_rows, self._heaviest, self._n_lines, self._n_pairs = (each or 1 for each in sizes)
 
-    def pairs(self, min_count: int, lowest: int = 0) -> tuple[Ints, Ints]:
-        self._spend(self._n_pairs * _PER_PAIR)
+    def pairs(self, min_count: int, higher: range = ALL_RANKS) -> tuple[Ints, Ints]:
+        self._afford(self._n_pairs * _PER_PAIR)
         query = sql(
             """SELECT high.item AS high, low.item AS low, CAST(sum(high.weight) AS BIGINT) AS count
                FROM $lines AS high JOIN $lines AS low ON high.id = low.id AND high.item > low.item
-               WHERE high.item >= $lowest GROUP BY high.item, low.item HAVING sum(high.weight) >= $min_count""",
+               WHERE high.item BETWEEN $lowest AND $highest
+               GROUP BY high.item, low.item HAVING sum(high.weight) >= $min_count""",
             lines=self._lines,
-            lowest=lowest,
+            lowest=higher.start,
+            highest=higher.stop - 1,
             min_count=min_count,
         )
         found = self.engine.table("counting pairs", query)
         return np.column_stack([to_numpy(found["high"]), to_numpy(found["low"])]), to_numpy(found["count"])
 
     def sums(self, sets: Ints) -> Floats:
-        self._spend(len(sets) * self._n_rows * _PER_ADDED_ROW)
+        self._afford(len(sets) * self._n_rows * _PER_ADDED_ROW)
         return self._bitmaps.sums(sets)
 
     def define(self, owners: Ints, terms: Ints) -> Ints:
@@ -81,7 +84,7 @@ class SqlCounter(Counter):
             return self._single_counts[sets[:, 0]]
         blocks = np.full(max(sets.max() + 1, len(self.order)), self._bitmaps.blocks)
         np.minimum(blocks[: len(self.order)], self._single_counts.sum(axis=1), out=blocks[: len(self.order)])
-        self._spend(
+        self._afford(
             blocks[sets[:, 0]].sum() * _PER_JOINED_ROW * (1 + self._bitmaps.lanes / 4) + len(sets) * _PER_SET
         )
         return self._bitmaps.count(sets)

@@ -40,7 +40,7 @@ class SqlRows(RowIndex):
     def __init__(self, engine: Engine, dataset: Dataset, budget: Budget) -> None:
         super().__init__(engine, dataset)
         self._budget, self._unused = budget, list[Tree]()
-        budget.spend(dataset.size * _PER_CELL)
+        budget.check(dataset.size * _PER_CELL)
         rows, cells = self._basket_cells() if self.variables.are_items else self._table_cells()
         query = sql(
             """SELECT id, weight, class // $classes AS part, class % $classes AS class, CAST(value AS DOUBLE) AS value
@@ -70,7 +70,7 @@ class SqlRows(RowIndex):
             return self.regions(len(has_part), self.store("starting the regions", query))
 
     def covers(self, tests: Tests) -> Covers:
-        self._budget.spend(len(tests.rows) * self._n_rows * _PER_CELL)
+        self._budget.check(len(tests.rows) * self._n_rows * _PER_CELL)
         with self.testing(tests, np.zeros(len(tests.rows), np.int64)) as outcomes:
             everyone = sql("SELECT 0 AS region, * FROM $rows", rows=self.rows)
             lines = sql(
@@ -83,7 +83,7 @@ class SqlRows(RowIndex):
 
         def count(sets: Ints) -> Ints:
             size, length = sets.shape
-            self._budget.spend(_PER_QUERY + sets.size * length * bitmaps.blocks * _PER_CELL)
+            self._budget.check(_PER_QUERY + sets.size * length * bitmaps.blocks * _PER_CELL)
             others = np.nonzero(~np.eye(length, dtype=bool))[1]
             wider = sets[:, others].reshape(sets.size, length - 1)
             counts = bitmaps.count(wider) if length > 1 else np.tile(self.totals, (size, 1))
@@ -101,7 +101,7 @@ class SqlRows(RowIndex):
 
     def store(self, step: str, query: Tree) -> "Scratch":
         """Keep some rows for as long as something refers to them."""
-        self._budget.spend(_PER_QUERY + self._n_rows * _PER_CELL)
+        self._budget.check(_PER_QUERY + self._n_rows * _PER_CELL)
         while self._unused:
             self.engine.drop(self._unused.pop())
         scratch = Scratch(self.engine.store(step, "pieces", query))
@@ -109,7 +109,7 @@ class SqlRows(RowIndex):
         return scratch
 
     def fetch(self, step: str, query: Tree, cells: int = 0) -> pa.Table:
-        self._budget.spend(_PER_QUERY + cells * _PER_CELL)
+        self._budget.check(_PER_QUERY + cells * _PER_CELL)
         return self.engine.table(step, query)
 
     def sums(self) -> list[Tree]:

@@ -13,6 +13,8 @@ from sqlmine.engines.trees import Tree, all_of, cast, column, named, sql
 from sqlmine.support.errors import Error, counted
 
 MAX_BASKETS = 2**31 - 1
+# Items are returned through Arrow, which would not keep these whole.
+_NOT_IN_ARROW = ("UHUGEINT", "BIGNUM", "TIME WITH TIME ZONE")
 
 
 def long_dataset(
@@ -105,8 +107,8 @@ def list_dataset(
 
 def _item_type(item: Column) -> str:
     item_type = element_type(item.type) if kind_of(item.type) is Kind.LIST else item.type
-    if kind_of(item_type) in (Kind.LIST, Kind.OTHER):
-        raise Error(f"item: column {item.name!r} has type {item.type}. Cast its items to text or numbers.")
+    if kind_of(item_type) in (Kind.LIST, Kind.OTHER) or item_type in _NOT_IN_ARROW:
+        raise Error(f"item: column {item.name!r} has type {item.type}. Cast its items to text.")
     return item_type
 
 

@@ -65,7 +65,9 @@ def typed(text: str, type_name: str) -> Tree:
         return literal(text)
     if type_name == "BOOLEAN" and text.lower() in ("true", "false"):
         return exp.convert(text.lower() == "true")
-    is_whole = re.fullmatch(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?", type_name) and re.fullmatch(r"-?\d+", text)
+    is_whole = re.fullmatch(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?", type_name) and re.fullmatch(
+        r"-?\d{1,18}", text
+    )
     return (
         exp.Literal.number(text)
         if is_whole

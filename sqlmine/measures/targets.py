@@ -35,9 +35,17 @@ class Target(ABC):
 
     direction: Direction = "high"
 
+    def counts(self, tallies: Array) -> Array:
+        """The transactions of each class."""
+        return tallies
+
     def size(self, tallies: Array) -> Array:
         """The transactions covered."""
-        return np.asarray(tallies.sum(axis=0))
+        return np.asarray(self.counts(tallies).sum(axis=0))
+
+    def capped(self, tallies: Array, counts: Array | int) -> Array:
+        """The most that is left of tallies if no more than so many transactions of each class are."""
+        return np.minimum(tallies, counts)
 
     def wanted(self, tallies: Array) -> Array:
         """The covered transactions that can count for a pattern."""
@@ -145,8 +153,11 @@ class NumericTarget(Target):
     def squares(self, tallies: Array) -> Array:
         return tallies[2 * len(self.factors) :]
 
-    def size(self, tallies: Array) -> Array:
-        return np.asarray(self.counts(tallies).sum(axis=0))
+    def capped(self, tallies: Array, counts: Array | int) -> Array:
+        left = np.minimum(self.counts(tallies), counts)
+        squares = self.squares(tallies) * (left > 0)
+        # By the Cauchy-Schwarz inequality.
+        return np.vstack([left, np.minimum(self.sums(tallies), np.sqrt(left * squares)), squares])
 
     def effect(self, tallies: Array, totals: Array) -> Floats:
         return np.asarray(np.abs(self.shift(tallies, totals)) / self.size(tallies))

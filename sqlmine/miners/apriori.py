@@ -131,7 +131,7 @@ def first_frontier(counter: Counter, query: ItemsetQuery) -> Frontier:
 
 def frequent_pairs(counter: Counter, singles: Frontier, query: ItemsetQuery) -> tuple[Ints, Ints, Ints]:
     """The places in `singles` of the higher and lower item of each frequent pair, in order, and its count."""
-    pairs, counts = counter.pairs(query.min_count, query.rank_range(0)[0])
+    pairs, counts = counter.pairs(query.min_count, range(query.rank_range(0)[0], len(counter.order)))
     place_of = np.full(len(counter.order), -1)
     place_of[singles.last] = np.arange(len(singles.last))
     high, low = place_of[pairs].T

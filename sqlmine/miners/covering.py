@@ -1,9 +1,11 @@
 """Chooses subgroups that are not variations of one another, by weighted covering."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
+from sqlmine.measures.targets import Target
 from sqlmine.miners.best import Ranked
 from sqlmine.miners.space import Space
 from sqlmine.support.arrays import Array, Flags, Floats, Ints
@@ -26,11 +28,13 @@ class Covering:
     def __init__(
         self,
         space: Space,
-        effect: Callable[[Array], Floats],
+        target: Target,
+        totals: Array,
         allowed: Flags,
         weights: tuple[float, ...] = COVERING_WEIGHTS,
     ) -> None:
-        self._space, self._effect, self._weights = space, effect, weights
+        self._space, self._weights = space, weights
+        self._size, self._effect = target.size, partial(target.effect, totals=totals)
         self._allowed, self._is_used = allowed.copy(), np.zeros(len(space), bool)
         self._chosen: list[Ranked] = []
         self._items: list[int] = []
@@ -60,7 +64,7 @@ class Covering:
     def _without_variations(self, pool: Ranked, start: int) -> Ranked:
         """The patterns that vary none of those chosen from `start` on."""
         pool = pool.take(np.flatnonzero(self._allowed[_filled(pool)].all(axis=1)))
-        sizes = self._space.count(_filled(pool)).sum(axis=0)[:, None]
+        sizes = self._size(pool.tallies.T)[:, None]
         shared = self._space.count_within(_filled(pool), np.array(self._items[start:]))
         is_copy = shared >= ALIKE * (sizes + np.array(self._sizes[start:]) - shared)
         chosen, groups = Ranked.joined(self._chosen[start:]), self._space.groups
@@ -77,11 +81,7 @@ class Covering:
         if not self._layers:
             return pool.scores
         in_layers = self._space.count_within(_filled(pool), np.array(self._layers))
-        lost = (
-            in_layers
-            @ np.diff(self._weights)[: len(self._layers)]
-            / self._space.count(_filled(pool)).sum(axis=0)
-        )
+        lost = in_layers @ np.diff(self._weights)[: len(self._layers)] / self._size(pool.tallies.T)
         return np.asarray(np.minimum(pool.scores * (1 + lost), pool.scores))
 
     def _pick(self, pattern: Ranked) -> None:
@@ -90,7 +90,7 @@ class Covering:
         [item] = space.counter.define(np.zeros(1, np.int64), space.terms(conditions)).tolist()
         self._chosen.append(pattern)
         self._items.append(item)
-        self._sizes.append(int(space.count(conditions[None, :]).sum()))
+        self._sizes.append(int(self._size(pattern.tallies.T)[0]))
         for each in conditions[~space.is_negated[conditions]]:
             overlaps = (
                 (space.first <= space.last[each]) & (space.last >= space.first[each]) & ~space.is_negated

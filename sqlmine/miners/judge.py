@@ -114,6 +114,19 @@ class Judge:
         passes[close] = fewer * (1 + np.log((wanted[close] + unwanted[close]) / fewer)) >= needed
         return passes
 
+    def may_differ(self, counts: Array, general: Array, length: int) -> Flags:
+        """Whether patterns with these counts by class can pass the test against more general ones. It is quick.
+
+        No p-value of a table of n rows is below exp(-chi2) / n, and merging classes never raises chi2.
+        """
+        if self.keep != "significant":
+            return np.ones(counts.shape[1], bool)
+        size, whole = counts.sum(axis=0), general.sum(axis=0).astype(np.float64)
+        needed = self.log_factors[length] - self.log_alpha - np.log(whole.max(initial=1))
+        excess = counts * whole - general * size.astype(np.float64)
+        spread = (excess * excess / np.maximum(general, 1)).sum(axis=0)
+        return np.asarray(spread * (1 + 1e-9) > needed * size * (whole - size))
+
     def _totals(self, patterns: Patterns) -> Array:
         return self.tally(patterns.roots, patterns.sets[:, :0])
 

@@ -12,6 +12,7 @@ import numpy as np
 from sqlmine.measures.targets import Quality
 from sqlmine.miners.best import Best, Ranked
 from sqlmine.miners.judge import Judge, Patterns
+from sqlmine.miners.partners import FEW_CONDITIONS, Companions, Siblings
 from sqlmine.miners.set_index import distinct_sets
 from sqlmine.miners.space import Space
 from sqlmine.support.arrays import (
@@ -19,8 +20,6 @@ from sqlmine.support.arrays import (
     Flags,
     Floats,
     Ints,
-    first_of_run,
-    ranges,
     run_starts,
     slices,
     stable_order,
@@ -34,6 +33,7 @@ class Search(ABC):
     """A top-k search. A subclass says where it starts, and which patterns may be reported."""
 
     uses_bounds = True
+    has_one_root = False
 
     def __init__(self, space: Space, judge: Judge, quality: Quality, best: Best, max_len: int) -> None:
         self.space, self.judge, self.quality, self.best, self.max_len = space, judge, quality, best, max_len
@@ -51,6 +51,14 @@ class Search(ABC):
     @abstractmethod
     def is_common(self, tallies: Array) -> Flags:
         """Whether tallies reach the minimum support. No refinement of one that does not can."""
+
+    def counted(self, roots: Ints, sets: Ints) -> Array:
+        """The counts in the tallies of some sets."""
+        return self.judge.tally(roots, sets)
+
+    def completed(self, counted: Patterns, parents: Sequence[Array]) -> tuple[Ints | slice, Patterns]:
+        """Which of some patterns are worth the rest of their tallies, and those with them."""
+        return slice(None), counted
 
     def is_reportable(self, patterns: Patterns) -> Flags:
         return np.ones(len(patterns), bool)
@@ -88,6 +96,7 @@ class Search(ABC):
             roots, parent_sizes = np.zeros(len(sets), np.int64), np.full(len(sets), np.inf)
             np.minimum.at(parent_sizes, places, self.judge.target.size(beam.tallies)[parents])
             grown = Patterns(roots, sets, self.judge.tally(roots, sets))
+            self.visited += len(grown)
             self.offer(grown.take(np.flatnonzero(self.is_common(grown.tallies))))
             # A condition that removes no row would only fill the beam with copies.
             is_new = self.judge.target.size(grown.tallies) < parent_sizes
@@ -96,14 +105,8 @@ class Search(ABC):
 
     def offer(self, patterns: Patterns, known: Sequence[Array] = ()) -> None:
         """Let patterns into the top k. The best are judged first, as they may shut out the rest."""
-        self.visited += len(patterns)
-        totals, length = self.totals(patterns.roots), patterns.length
-        scores = self.quality.bound(patterns.tallies, patterns.tallies, totals) if self.uses_bounds else None
-        places = (
-            np.arange(len(patterns))
-            if scores is None
-            else np.flatnonzero(self.best.may_enter(scores, length))
-        )
+        length = patterns.length
+        places = np.flatnonzero(self.is_promising(patterns.roots, patterns.tallies, patterns.tallies, length))
         places = places[self.is_reportable(patterns.take(places))]
         scores = self.quality.score(
             patterns.tallies.take(places, axis=1), self.totals(patterns.roots[places])
@@ -128,6 +131,7 @@ class Search(ABC):
         parts = []
         for batch in self.singles():
             batch = batch.take(np.flatnonzero(self.is_common(batch.tallies)))
+            self.visited += len(batch)
             self.offer(batch, [self.judge.tally(batch.roots, batch.sets[:, :0])])
             parts.append(
                 batch.take(
@@ -155,56 +159,92 @@ class Search(ABC):
         live = np.flatnonzero(is_live & self._may_count(nodes.tallies, removed, length))
         if not len(live):
             return
+        are_many = self.has_one_root and self.uses_bounds and nodes.length == 1 and len(live) > FEW_CONDITIONS
         # The weakest conditions come first, so that what a pattern can still remove is little.
-        live = live[stable_order(self.judge.target.unwanted(removed.take(live, axis=1)).astype(np.int64))]
+        strength = (
+            Companions.keys(self.space, nodes.sets[live, 0])
+            if are_many
+            else self.judge.target.unwanted(removed.take(live, axis=1))
+        )
+        live = live[stable_order(strength.astype(np.int64))]
         live = live[stable_order(families[live])]
         nodes, removed, is_first = nodes.take(live), removed.take(live, axis=1), run_starts(families[live])
-        firsts = first_of_run(is_first)
-        removable = _greatest_before(removed, is_first)
+        lasts, removable = nodes.sets[:, -1].copy(), _greatest_before(removed, is_first)
+        partners = (
+            Companions(self.space, lasts, lambda chosen: self._fewest_below(nodes.take(chosen)))
+            if are_many
+            else Siblings(is_first, self.space.groups[lasts])
+        )
 
         least = np.maximum(nodes.tallies - (self.max_len - nodes.length) * removable, 0)
         bounds = self.quality.bound(nodes.tallies, least, self.totals(nodes.roots))
-        is_open = ~is_first & self._may_count(nodes.tallies, np.minimum(removable, nodes.tallies), length)
-        pending = np.flatnonzero(is_open)
-        pending = pending[
-            np.argsort(-self.quality.bound(nodes.tallies, nodes.tallies, self.totals(nodes.roots))[pending])
-        ]
+        may_lose = self._may_count(nodes.tallies, np.minimum(removable, nodes.tallies), length)
+        pending = np.flatnonzero((partners.sizes > 0) & may_lose)
+        pending = partners.in_turn(
+            pending, self.quality.bound(nodes.tallies, nodes.tallies, self.totals(nodes.roots))[pending]
+        )
         while len(
             pending := pending[self.best.may_enter(bounds[pending], length)] if self.uses_bounds else pending
         ):
-            part = next(slices(pending - firsts[pending], self._batch))
+            self.space.counter.engine.progress.show(f"searching: {self.visited:,} patterns so far")
+            part = next(slices(partners.sizes[pending[: self._batch]], self._batch * (8 if are_many else 1)))
             self._batch = min(2 * self._batch, LARGEST_BATCH)
-            self._extend(nodes, removed, removable, pending[part], firsts[pending[part]])
+            own, other = partners.of(pending[part])
+            kept = np.flatnonzero(self.may_join(lasts.take(own), lasts.take(other)))
+            self._extend(
+                nodes, lasts, *self._promising(nodes, removed, removable, own.take(kept), other.take(kept))
+            )
             pending = pending[part.stop :]
 
-    def _extend(self, nodes: Patterns, removed: Array, removable: Array, chosen: Ints, firsts: Ints) -> None:
-        """Add to each chosen pattern the last condition of each sibling before it."""
-        length, lasts = nodes.length + 1, nodes.sets[:, -1].copy()
-        self.space.counter.engine.progress.show(f"searching: {self.visited:,} patterns so far")
-        own, other = np.repeat(chosen, chosen - firsts), ranges(firsts, chosen - firsts)
-        tallies = nodes.tallies.take(own, axis=1)
+    def _fewest_below(self, nodes: Patterns) -> int:
+        """The least count with which a refinement of any of these could still be reported."""
+        fewest, length = 1, nodes.length + 1
+        for count in (2**power for power in range(20)):
+            most = self.judge.target.capped(nodes.tallies, count)
+            is_open = self.is_common(most) & self._may_count(most, nodes.tallies, length)
+            if (is_open & self.is_promising(nodes.roots, most, 0 * most, length)).any():
+                break
+            fewest = count + 1
+        return fewest
+
+    def _promising(
+        self, nodes: Patterns, removed: Array, removable: Array, own: Ints, other: Ints
+    ) -> tuple[Ints, Ints]:
+        """The pairs of siblings whose union is worth counting."""
+        if self.best.threshold == -np.inf:
+            return own, other
+        length, tallies = nodes.length + 1, nodes.tallies.take(own, axis=1)
         most = np.minimum(tallies, nodes.tallies.take(other, axis=1))
         least = tallies - removed.take(other, axis=1)
         if length < self.max_len:
             least -= (self.max_len - length) * removable.take(own, axis=1)
         kept = np.flatnonzero(self.is_promising(nodes.roots.take(own), most, np.maximum(least, 0), length))
-        own, other = own[kept], other[kept]
-        kept = np.flatnonzero(self.may_join(lasts.take(own), lasts.take(other)))
-        own, other = own[kept], other[kept]
+        return own.take(kept), other.take(kept)
 
+    def _extend(self, nodes: Patterns, lasts: Ints, own: Ints, other: Ints) -> None:
+        """Add to each of some patterns the last condition of another."""
+        length, target = nodes.length + 1, self.judge.target
         sets = np.empty((len(own), length), np.int32)
         sets[:, :-1], sets[:, -1] = nodes.sets.take(own, axis=0), lasts.take(other)
         roots = nodes.roots.take(own)
-        children = Patterns(roots, sets, self.judge.tally(roots, sets))
-        known = [nodes.tallies.take(own, axis=1), nodes.tallies.take(other, axis=1)]
-        is_kept = self.is_common(children.tallies)
-        for parent in known:
-            is_kept &= self._may_count(children.tallies, parent - children.tallies, length)
+        counts = self.counted(roots, sets)
+        self.visited += len(sets)
+        is_kept = self.is_common(counts)
+        if length == self.max_len and self.uses_bounds:
+            is_kept &= self.judge.may_differ(counts, target.counts(nodes.tallies).take(own, axis=1), length)
         kept = np.flatnonzero(is_kept)
-        children, known = children.take(kept), [each.take(kept, axis=1) for each in known]
+        own, children = own.take(kept), Patterns(roots, sets, counts).take(kept)
+        known = [nodes.tallies.take(own, axis=1), nodes.tallies.take(other.take(kept), axis=1)]
+        is_kept = np.ones(len(children), bool)
+        for parent in known:
+            is_kept &= self._may_count(children.tallies, target.counts(parent) - children.tallies, length)
+        kept = np.flatnonzero(is_kept)
+        known = [each.take(kept, axis=1) for each in known]
+        places, children = self.completed(children.take(kept), known)
+        known = [each[:, places] for each in known]
         self.offer(children, known)
         if length < self.max_len:
-            self._grow(children, own[kept], known[0])
+            self._grow(children, own[kept][places], known[0])
 
 
 def _greatest_before(values: Array, is_first: Flags) -> Array:

@@ -40,6 +40,7 @@ class Space:
         order = np.lexsort((is_negated, last, first))
         self.first, self.last, self.is_negated = first[order], last[order], is_negated[order]
         self.groups = vocabulary.groups[self.first]
+        self.is_plain = ~self.is_negated & (self.first == self.last)
         self._ranks = counter.rank_of[self.first]
         self._minus = np.full(len(self), -1, np.int32)
         self._define_runs()

@@ -1,11 +1,12 @@
 """The k best subgroups for one target."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sqlmine.measures.targets import Quality
-from sqlmine.miners.best import Best
+from sqlmine.miners.best import Best, Ranked
 from sqlmine.miners.judge import Judge, Patterns, Tally
 from sqlmine.miners.opus import Search
 from sqlmine.miners.space import Space
@@ -28,23 +29,34 @@ def whole_tally(tally: Tally) -> Array:
     return tally(np.zeros(1, np.int64), np.empty((1, 0), np.int32))
 
 
-class SubgroupSearch(Search):
-    """A search with a single root."""
+@dataclass
+class Finder:
+    """Runs searches for the best subgroups, as often as covering asks."""
 
-    def __init__(
-        self,
-        space: Space,
-        judge: Judge,
-        quality: Quality,
-        best: Best,
-        max_len: int,
-        sizes: tuple[int, int],
-        allowed: Flags,
-    ) -> None:
-        super().__init__(space, judge, quality, best, max_len)
-        self._fewest, self._most = sizes
-        self._allowed = allowed
-        self._totals = whole_tally(judge.tally)
+    space: Space
+    judge: Judge
+    quality: Quality
+    max_len: int
+    sizes: tuple[int, int]
+    """The fewest and the most transactions in a subgroup."""
+    least_score: float = -np.inf
+    beam_width: int | None = None
+    visited: int = 0
+
+    def top(self, k: int, allowed: Flags) -> Ranked:
+        search = _SubgroupSearch(self, k, allowed)
+        ranked = search.exact() if self.beam_width is None else search.beam(self.beam_width)
+        self.visited += search.visited
+        return ranked
+
+
+class _SubgroupSearch(Search):
+    has_one_root = True
+
+    def __init__(self, finder: Finder, k: int, allowed: Flags) -> None:
+        self._sizes, self._allowed, self._totals = finder.sizes, allowed, whole_tally(finder.judge.tally)
+        best = Best(k, finder.max_len, self._totals[:, :0], finder.least_score)
+        super().__init__(finder.space, finder.judge, finder.quality, best, finder.max_len)
 
     def singles(self) -> Iterator[Patterns]:
         sets = np.flatnonzero(self._allowed)[:, None]
@@ -54,8 +66,23 @@ class SubgroupSearch(Search):
     def totals(self, roots: Ints) -> Array:
         return self._totals
 
+    def counted(self, roots: Ints, sets: Ints) -> Array:
+        return self.space.count(sets)
+
+    def completed(self, counted: Patterns, parents: Sequence[Array]) -> tuple[Ints | slice, Patterns]:
+        """Adding up values takes far longer than counting, so the counts first tighten the bound."""
+        if not self.space.counter.dataset.has_values:
+            return slice(None), counted
+        most = self.judge.target.capped(np.minimum(*parents), counted.tallies)
+        least = np.zeros_like(most)
+        if counted.length == self.max_len:
+            least[: len(counted.tallies)] = counted.tallies
+        places = np.flatnonzero(self.is_promising(counted.roots, most, least, counted.length))
+        kept = counted.take(places)
+        return places, replace(kept, tallies=np.vstack([kept.tallies, self.space.sums(kept.sets)]))
+
     def is_common(self, tallies: Array) -> Flags:
-        return self.judge.target.size(tallies) >= self._fewest
+        return self.judge.target.size(tallies) >= self._sizes[0]
 
     def is_reportable(self, patterns: Patterns) -> Flags:
-        return self.judge.target.size(patterns.tallies) <= self._most
+        return self.judge.target.size(patterns.tallies) <= self._sizes[1]

@@ -64,7 +64,6 @@ class RuleSearch(Search):
         self._limits = limits
         self._totals = judge.tally(np.arange(len(space)), np.empty((len(space), 0), np.int32))
         self._total = int(space.totals[0])
-        self._is_plain = ~space.is_negated & (space.first == space.last)
         self._is_rare_absence = is_rare_absence(space) & (judge.keep != "all")
         self._meanings = _meanings(space)
         self._pairs: SetIndex | None = None
@@ -95,7 +94,7 @@ class RuleSearch(Search):
     def may_join(self, first: Ints, second: Ints) -> Flags:
         fits = super().may_join(first, second)
         if self._pairs is not None:
-            plain = np.flatnonzero(fits & self._is_plain.take(first) & self._is_plain.take(second))
+            plain = np.flatnonzero(fits & self.space.is_plain.take(first) & self.space.is_plain.take(second))
             pairs = np.column_stack(
                 [np.maximum(first[plain], second[plain]), np.minimum(first[plain], second[plain])]
             )
@@ -113,13 +112,13 @@ class RuleSearch(Search):
 
     def singles(self) -> Iterator[Patterns]:
         left, right = (np.flatnonzero(side) for side in (self._limits.antecedents, self._limits.consequents))
-        plain_left, plain_right = left[self._is_plain[left]], right[self._is_plain[right]]
+        plain_left, plain_right = left[self.space.is_plain[left]], right[self.space.is_plain[right]]
         if len(plain_left) * len(plain_right) <= MAX_DIRECT_PAIRS:
             yield from self._all_pairs(right, left)
             return
         yield from self._occurring_pairs()
-        yield from self._all_pairs(plain_right, left[~self._is_plain[left]])
-        yield from self._all_pairs(right[~self._is_plain[right]], left)
+        yield from self._all_pairs(plain_right, left[~self.space.is_plain[left]])
+        yield from self._all_pairs(right[~self.space.is_plain[right]], left)
 
     def _all_pairs(self, roots: Ints, conditions: Ints) -> Iterator[Patterns]:
         counts = self._totals[0]
@@ -148,7 +147,7 @@ class RuleSearch(Search):
     def _occurring_pairs(self) -> Iterator[Patterns]:
         """The commonest pairs come first, until the top k shows how rare a rule can still be."""
         space, counts = self.space, self._totals[0]
-        plain = np.flatnonzero(self._is_plain)
+        plain = np.flatnonzero(self.space.is_plain)
         condition_of = np.empty(len(space.counter.order), np.int64)
         condition_of[space.items(plain)] = plain
         step, seen = int(np.sort(counts[plain])[-min(len(plain), 100)]), np.inf

@@ -39,6 +39,10 @@ class Progress:
         self._finished.set()
         if self._painter:
             self._painter.join()
+        while isinstance(error, SystemError):
+            # This is how Ctrl-C comes out of a kernel that was building its result.
+            if isinstance(error := error.__cause__, KeyboardInterrupt):
+                raise error from None
 
     def _paint(self) -> None:
         started = time.monotonic()

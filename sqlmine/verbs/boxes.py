@@ -23,6 +23,9 @@ from sqlmine.support.arrays import Floats
 from sqlmine.verbs.learning import BINNING, LimitColumns, limit_schema, whole_counts
 from sqlmine.verbs.verb import verb
 
+# On baskets, peeling can go on taking off one rare item after another.
+USUAL_MAX_ITEMS = 20
+
 
 def _schema(options: dict[str, Any]) -> Schema:
     own = {"count": ColumnType.WHOLE} | dict.fromkeys(
@@ -75,7 +78,10 @@ def boxes(
     def learn(index: RowIndex) -> tuple[list[Found], Floats, Floats, Floats, Floats]:
         parts = [index.start(part[None]) for part in np.eye(index.dataset.parts, dtype=bool)]
         mined, held = parts[0], parts[1] if holdout else None
-        aim, longest = HighMean(Slots(index.variables)), max_len or o.UNLIMITED
+        aim, longest = (
+            HighMean(Slots(index.variables)),
+            max_len or (USUAL_MAX_ITEMS if index.variables.are_items else o.UNLIMITED),
+        )
         # An item goes whole, so peeling those down to the last row would only fit the noise.
         peeler = Peeler(
             aim,
@@ -107,6 +113,8 @@ def boxes(
     elif not found[0].stands_out:
         job.note("Chance alone could give a box like the first.")
     points = [point.box.limits for each in found for point in each.trajectory.points]
+    if max_len is None and job.dataset.shape != "table" and USUAL_MAX_ITEMS in map(len, points):
+        job.note(f"Peeling stopped at {USUAL_MAX_ITEMS} items. A higher max_len lets it go on.")
     final = [each.box.limits for each in found]
     wording, overall = LimitColumns(job, [*chain(*final, *points)], "start"), float(mean(total)[0])
     job.details["trajectory"] = _trajectory(found, wording.texts(points).to_pylist(), mean)

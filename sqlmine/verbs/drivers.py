@@ -1,6 +1,5 @@
 """The `drivers` verb."""
 
-from functools import partial
 from typing import Annotated, Any, Literal, Unpack
 
 import numpy as np
@@ -15,11 +14,11 @@ from sqlmine.jobs.columns import Columns, ColumnType, Schema
 from sqlmine.jobs.job import Job
 from sqlmine.measures.qualities import TOTAL
 from sqlmine.measures.targets import ChangeTarget, Direction
-from sqlmine.miners.best import Best, Ranked
+from sqlmine.miners.best import Ranked
 from sqlmine.miners.covering import Covering
 from sqlmine.miners.judge import Judge
 from sqlmine.miners.space import Space, condition_space
-from sqlmine.miners.subgroups import SubgroupSearch, subgroup_tally, whole_tally
+from sqlmine.miners.subgroups import Finder, subgroup_tally, whole_tally
 from sqlmine.support.arrays import Array, Flags, Floats
 from sqlmine.support.errors import Error, listing
 from sqlmine.verbs.conjunctions import check_k, condition_columns, condition_schema, longest, search_all_items
@@ -72,20 +71,14 @@ def drivers(
         giveaways, notes = _giveaways(job, space, is_test)
         judge = Judge("productive", target, tally, 0, np.zeros(depth + 1))
         sizes = threshold.for_total(counter.total), counter.total - 1
-        job.details["patterns_visited"] = 0
-
-        def top(size: int, usable: Flags) -> Ranked:
-            best = Best(size, depth, totals[:, :0], least_score=np.finfo(float).tiny)
-            finder = SubgroupSearch(space, judge, TOTAL.quality(target, sizes[0]), best, depth, sizes, usable)
-            ranked = finder.exact()
-            job.details["patterns_visited"] += finder.visited
-            return ranked
-
-        ranked = Covering(
-            space, partial(target.effect, totals=totals), allowed & ~giveaways, weights=(1,)
-        ).choose(top, k)
+        finder = Finder(
+            space, judge, TOTAL.quality(target, sizes[0]), depth, sizes, float(np.finfo(float).tiny)
+        )
+        covering = Covering(space, target, totals, allowed & ~giveaways, weights=(1,))
+        ranked = covering.choose(finder.top, k)
+        job.details["patterns_visited"] = finder.visited
         if measure == "unexpected_change":
-            notes += _notes_on_chance(target, ranked, totals, job.details["patterns_visited"])
+            notes += _notes_on_chance(target, ranked, totals, finder.visited)
         return space, totals, ranked, notes
 
     space, totals, ranked, notes = search_all_items(job, find)

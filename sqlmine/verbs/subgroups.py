@@ -19,11 +19,10 @@ from sqlmine.measures.qualities import BINARY_MEASURES, CLASS_MEASURES, NUMERIC_
 from sqlmine.measures.roc import upper_hull
 from sqlmine.measures.significance import search_space
 from sqlmine.measures.targets import BinaryTarget, ClassTarget, Direction, NumericTarget, Quality, Target
-from sqlmine.miners.best import Best, Ranked
 from sqlmine.miners.covering import Covering
 from sqlmine.miners.space import Space, condition_space
-from sqlmine.miners.subgroups import SubgroupSearch, subgroup_tally, whole_tally
-from sqlmine.support.arrays import Array, Flags, Floats
+from sqlmine.miners.subgroups import Finder, subgroup_tally, whole_tally
+from sqlmine.support.arrays import Array, Floats
 from sqlmine.support.errors import Error, listing
 from sqlmine.verbs.conjunctions import (
     P_COLUMNS,
@@ -130,18 +129,13 @@ def subgroups(
         judge = make_judge(
             job.options, kind, subgroup_tally(space), search_space(space.groups, allowed, allowed, depth, 0)
         )
-        searched = whole_tally(judge.tally)
-        job.details["patterns_visited"] = 0
-
-        def top(size: int, usable: Flags) -> Ranked:
-            best = Best(size, depth, searched[:, :0], -np.inf if min_quality is None else float(min_quality))
-            finder = SubgroupSearch(space, judge, quality, best, depth, sizes, usable)
-            ranked = finder.exact() if search == "exact" else finder.beam(beam_width)
-            job.details["patterns_visited"] += finder.visited
-            return ranked
-
-        effect = partial(kind.effect, totals=searched)
-        ranked = Covering(space, effect, allowed).choose(top, k) if diverse else top(k, allowed)
+        least_score = -np.inf if min_quality is None else float(min_quality)
+        finder = Finder(
+            space, judge, quality, depth, sizes, least_score, beam_width if search == "beam" else None
+        )
+        covering = Covering(space, kind, whole_tally(judge.tally), allowed)
+        ranked = covering.choose(finder.top, k) if diverse else finder.top(k, allowed)
+        job.details["patterns_visited"] = finder.visited
         return space, kind, tested(job, space, judge, quality, ranked, subgroup_tally)
 
     space, kind, found = search_all_items(job, find)

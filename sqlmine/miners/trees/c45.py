@@ -107,10 +107,18 @@ def prune_c45(forest: Forest, everything: Regions) -> None:
         charges = charges if len(charges) >= forest.size else enlarged(charges, 2 * forest.size)
         charges[nodes] = _charge(forest.tallies[nodes])
         inner = np.flatnonzero(forest.n_children[nodes])
+        if not len(inner):
+            continue
         nodes, asked = nodes[inner], asked[inner]
         as_leaf, as_subtree = charges[nodes], forest.sum_over_children(nodes, charges)
         heaviest = _heaviest_child(forest, nodes)
-        as_branch = _charge_from(forest, _Level(heaviest, regions, asked), as_leaf)
+        as_branch = (
+            _charge_from(forest, _Level(heaviest, regions, asked))
+            if regions.index.has_missing
+            else charges[heaviest]
+            + _charge_from(forest, _lighter_rows(forest, nodes, _Level(heaviest, regions, asked)), adds=True)
+        )
+        as_branch = np.where(forest.n_children[heaviest] > 0, as_branch, as_leaf)
         is_leaf = as_leaf <= np.minimum(as_subtree, as_branch) + MARGIN
         forest.n_children[nodes[is_leaf]], charges[nodes[~is_leaf]] = 0, as_subtree[~is_leaf]
         if len(raised := np.flatnonzero(~is_leaf & (as_branch <= as_subtree + MARGIN))):
@@ -137,13 +145,25 @@ def _resent(forest: Forest, top: _Level) -> list[_Level]:
     return levels
 
 
-def _charge_from(forest: Forest, top: _Level, as_leaf: Floats) -> Floats:
-    """The estimated errors of some subtrees, if they were given these rows."""
-    origins, leaves, tallies = np.arange(len(as_leaf)), [top.nodes[:0]], [top.regions.tallies[:0]]
+def _lighter_rows(forest: Forest, nodes: Ints, heaviest: _Level) -> _Level:
+    """The rows of some nodes that are not in the heaviest child. With no missing value, only those can change a leaf."""
+    rows, branch = forest.tests[nodes], forest.branch_to(heaviest.nodes)
+    wanted = np.where(rows["by_value"], 0, 1 - branch)
+    rows["first"] = np.arange(len(nodes))
+    rows["stop"], rows["by_value"] = rows["first"] + rows["by_value"], False
+    sides = heaviest.regions.split(heaviest.asked, Tests(rows, branch))
+    return _Level(heaviest.nodes, sides.regions, np.flatnonzero(sides.branch == wanted[sides.test]))
+
+
+def _charge_from(forest: Forest, top: _Level, adds: bool = False) -> Floats:
+    """The estimated errors of some subtrees if they were given these rows, or what adding these rows adds to them."""
+    origins, ends = np.arange(len(top.nodes)), [(top.nodes[:0], top.nodes[:0], top.regions.tallies[:0])]
     for step in forest.walk(*top):
         origins = origins[step.parents][step.branches.test]
         is_leaf = (step.nodes < 0) | (forest.n_children[step.nodes] == 0)
-        leaves.append(origins[is_leaf])
-        tallies.append(step.branches.regions.tallies[is_leaf])
-    below = np.bincount(np.concatenate(leaves), _charge(np.concatenate(tallies)), len(as_leaf))
-    return np.where(forest.n_children[top.nodes] > 0, below, as_leaf)
+        ends.append((origins[is_leaf], step.nodes[is_leaf], step.branches.regions.tallies[is_leaf]))
+    origins, leaves, tallies = map(np.concatenate, zip(*ends, strict=True))
+    before = forest.tallies[leaves] * (adds & (leaves >= 0))[:, None]
+    return np.asarray(
+        np.bincount(origins, _charge(before + tallies) - _charge(before), len(top.nodes)), np.float64
+    )

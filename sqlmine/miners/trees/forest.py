@@ -48,6 +48,10 @@ class Forest:
         sizes = self.n_children[nodes]
         return ranges(self.first_child[nodes], sizes), np.repeat(np.arange(len(nodes)), sizes)
 
+    def branch_to(self, nodes: Ints) -> Ints:
+        """The branch of its parent's test that leads to each node."""
+        return self._keys[nodes] & 0xFFFFFFFF
+
     def levels(self, roots: Ints) -> list[Ints]:
         """The nodes at each depth."""
         levels = [roots]
@@ -89,15 +93,14 @@ class Forest:
     def paths(self, root: int, variables: Variables) -> Iterator[tuple[int, tuple[Limit, ...]]]:
         """Each leaf, from left to right, with the conditions that lead to it."""
         pending: list[tuple[int, tuple[Limit, ...]]] = [(root, ())]
+        branches = self.branch_to(np.arange(self.size)).tolist()
         while pending:
             node, path = pending.pop()
             first, size = int(self.first_child[node]), int(self.n_children[node])
             if not size:
                 yield node, path
             for child in reversed(range(first, first + size)):
-                pending.append(
-                    (child, (*path, self._limit(node, int(self._keys[child] & 0xFFFFFFFF), variables)))
-                )
+                pending.append((child, (*path, self._limit(node, branches[child], variables))))
 
     def _limit(self, node: int, branch: int, variables: Variables) -> Limit:
         variable, first, stop, _, cut, _, by_value = self.tests[node].tolist()
