@@ -83,10 +83,10 @@ def test_a_call_neither_commits_nor_rolls_back(shop, counting):
 
 
 def test_a_bad_file_leaves_the_transaction_usable(shop, tmp_path):
-    (tmp_path / "bad.txt").write_bytes(b"a,b\n\xff\xfe\xfa\n")
+    (tmp_path / "bad.csv").write_text("a,b\n" + "x,y\n" * 5000 + "x,y,z\n")
     shop.begin()
-    with pytest.raises(sqlmine.Error, match="Line: 2"):
-        sqlmine.itemsets(sqlmine.read_baskets(tmp_path / "bad.txt"), con=shop)
+    with pytest.raises(sqlmine.Error, match="Line: 5002"):
+        sqlmine.itemsets(tmp_path / "bad.csv", con=shop)
     assert shop.execute("SELECT 1").fetchall() == [(1,)]
 
 

@@ -85,6 +85,21 @@ def test_quantiles_are_exact(con, size):
     assert list(found.values()) == [size // 4] * 4
 
 
+@pytest.mark.parametrize("binning", ["quantile", "width"])
+@pytest.mark.parametrize("size", [3000, 20_001])
+def test_many_values_are_cut_as_sorting_them_would(con, binning, size):
+    """With weights, the values are grouped and sorted."""
+    con.execute(
+        f"""CREATE TABLE t AS SELECT 1 AS w, u AS plain, round(u, 3) * 7 + (n % 3) / 1e4 AS tied, greatest(u, 0.45) AS low,
+                   least(u, 0.55)::FLOAT AS high, nullif(n % 2000, 7) AS whole, u::DECIMAL(9, 6) AS exact,
+                   DATE '2000-01-01' + (u * 9000)::INTEGER AS day, CASE WHEN n < 9 THEN 'inf'::DOUBLE ELSE u END AS endless
+            FROM (SELECT n, hash(n) / 2 ^ 64 AS u FROM range({size}) AS r(n))"""
+    )
+    for bins in (2, 5, 20):
+        options = {"bins": bins, "binning": binning}
+        assert singles("t", con, exclude="w", **options) == singles("t", con, weight="w", **options)
+
+
 @pytest.mark.parametrize("others", [10, 2000])
 def test_a_column_that_is_mostly_zero_is_still_cut(con, others):
     source = f"SELECT CASE WHEN range < {others} THEN 114 + range ELSE 0 END AS x FROM range({others * 20})"

@@ -127,6 +127,11 @@ def test_a_million_distinct_texts(con):
     ] == [("x = 'common'", 100_000)]
 
 
+def test_too_many_columns(con):
+    with pytest.raises(sqlmine.Error, match="20,001 columns to mine, and the limit is 20,000"):
+        sqlmine.itemsets("SELECT " + ", ".join(f"true AS c{place}" for place in range(20_001)), con=con)
+
+
 def test_five_thousand_columns(con):
     columns = ", ".join(f"hash(n * 5000 + {place}) % 3 AS c{place}" for place in range(5000))
     con.execute(f"CREATE TABLE t AS SELECT {columns} FROM range(100) AS r(n)")

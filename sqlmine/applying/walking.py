@@ -10,8 +10,8 @@ from sqlglot import exp
 from sqlmine.applying.binding import Binding
 from sqlmine.applying.leaves import Node
 from sqlmine.applying.parsing import Clause, constant_text
+from sqlmine.data.fields import Field
 from sqlmine.data.kinds import Kind, kind_of
-from sqlmine.data.profile import Field
 from sqlmine.engines.engine import Column, Engine
 from sqlmine.engines.trees import Tree, case, cast, column, sql
 from sqlmine.support.arrays import Floats, Ints, lists_to_arrow, offsets_of, ranges, to_arrow, to_doubles

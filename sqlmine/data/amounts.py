@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 
 from sqlmine.data.binning import quantile_cuts
 from sqlmine.data.conditions import Attribute
+from sqlmine.data.fields import Field
 from sqlmine.data.kinds import canonical
 from sqlmine.data.outcomes import Outcome
-from sqlmine.data.profile import Field, Profiler
+from sqlmine.data.profile import Profiler
 from sqlmine.data.sources import Source
 from sqlmine.data.weights import checked_weight
 from sqlmine.engines.engine import Column, Engine
@@ -53,8 +54,9 @@ def ranges_of(
     value = check_finite(engine, source, outcome)
     units = per_transaction(engine, source, value, keys, weight)
     centre = mean_of(engine, units)
+    [(rows,)] = engine.rows("counting the rows", sql("SELECT count(*) FROM $source", source=source.query))
     field = Field(Column("target", "DOUBLE"), "DOUBLE", is_ordered=True)
-    [profile] = Profiler(engine, units, column("times") if weight else None, 1).profiles(
+    [profile] = Profiler(engine, units, column("times") if weight else None, 1, rows).profiles(
         [field], {"target": QUARTILES}, set()
     )
     cuts = quantile_cuts(profile, QUARTILES) if profile.distinct > 1 else []

@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 from decimal import ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 
+from sqlmine.data.fields import Field, Profile
 from sqlmine.data.kinds import Kind, canonical
-from sqlmine.data.profile import Field, Profile
 from sqlmine.engines.engine import Engine
 from sqlmine.engines.trees import column, sql, try_cast
 from sqlmine.support.errors import Error

@@ -15,16 +15,14 @@ def collation_flags(texts: Tree) -> Tree:
     DuckDB shows a collation in no type, but it passes from a column to what is compared with it.
     """
     test = sql(
-        "coalesce(CAST(any_value(COLUMNS(*)) AS VARCHAR), $text) IN ($others)",
+        "cast_to_type($text, CAST(COLUMNS(*) AS VARCHAR)) IN ($others)",
         text="a\u00e9",
         others=["A\u00e9", "ae", "ae\u0301"],
     )
-    return sql(
-        "SELECT $listed FROM (SELECT $test FROM $texts WHERE false)",
-        listed=verbatim("[*COLUMNS(*)]"),
-        test=test,
-        texts=texts,
+    template = (
+        "SELECT $listed FROM (SELECT $test FROM (SELECT any_value(COLUMNS(*)) FROM $texts WHERE false))"
     )
+    return sql(template, listed=verbatim("[*COLUMNS(*)]"), test=test, texts=texts)
 
 
 def collated_columns(engine: Engine, query: Tree, columns: list[Column]) -> frozenset[Column]:

@@ -7,8 +7,8 @@ from decimal import Decimal
 import numpy as np
 
 from sqlmine.data.collation import BY_BYTES
+from sqlmine.data.fields import Field
 from sqlmine.data.kinds import NUMBERS, Kind, has_nan
-from sqlmine.data.profile import Field
 from sqlmine.engines.dialect import DUCKDB, Dialect
 from sqlmine.engines.trees import Tree, case, cast, literal, sql, verbatim
 
@@ -50,6 +50,14 @@ class Attribute:
         if first == self.n_values:
             return self.clause(None, True, is_guarded)
         return self.clause(self.comparisons(first, last, is_negated), False, is_guarded)
+
+    def texts(self) -> list[str]:
+        """The condition of each atom."""
+        if self.field.kind is not Kind.TEXT:
+            return [self.text(atom, atom) for atom in range(len(self))]
+        # There may be a million of these.
+        missing = [self.text(self.n_values, self.n_values)] * self.missing_is_atom
+        return [f"{self.name} = {each}" for each in map(self.dialect.string, self.points)] + missing
 
     def clause(self, comparisons: Sequence[Comparison] | None, takes_missing: bool, is_guarded: bool) -> str:
         """The condition that a value passes all the comparisons. With None, no value passes.

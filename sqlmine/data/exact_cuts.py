@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sqlmine.data.binning import roundest
+from sqlmine.data.fields import Field
 from sqlmine.data.kinds import Kind, canonical
-from sqlmine.data.profile import Field
 from sqlmine.engines.engine import Engine
 from sqlmine.engines.trees import Tree, column, sql, union_all
 from sqlmine.support.arrays import number_table

@@ -4,9 +4,9 @@ from decimal import Decimal
 from functools import partial
 
 from sqlmine.data.dataset import CodedRows, Dataset, Vocabulary
+from sqlmine.data.fields import Profile
 from sqlmine.data.items import find_named
 from sqlmine.data.kinds import NUMBERS, Kind
-from sqlmine.data.profile import Profile
 from sqlmine.data.survey import Survey, TableOptions, with_items
 from sqlmine.engines.engine import Column
 from sqlmine.engines.trees import Tree, case, named, sql

@@ -1,92 +1,20 @@
 """Asks the engine which values each column of a table holds, without fetching one per row."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from typing import NamedTuple
 
-from sqlmine.data.kinds import NUMBERS, Kind, canonical, kind_of, nan_as_null
+from sqlmine.data.fields import NUMBER, NUMBER_OR_MARK, Field, Profile, Value
+from sqlmine.data.kinds import NUMBERS, Kind, canonical
+from sqlmine.data.quantiles import MAX_LISTED_VALUES, around_quantiles, with_many_values
 from sqlmine.engines.engine import Column, Engine
-from sqlmine.engines.trees import Tree, cast, column, sql, union_all
+from sqlmine.engines.trees import Tree, cast, column, named, sql, union_all
 
-# A column with more values than this is summarised by the engine.
-MAX_LISTED_VALUES = 1024
-COLUMNS_PER_QUERY = 64
-
-# No leading zero, and few enough digits for a double to keep them.
-_NUMBER = r"[-+]?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?"
-# In lower case.
-MARK = r"(|\?|na|n/a|nan|null|none|-)"
-_NUMBER_OR_MARK = rf" *({_NUMBER}|{MARK}) *"
-
-
-class Value(NamedTuple):
-    """A value, as the engine writes it, with the weight of its rows and of those that sort before it."""
-
-    text: str
-    count_: int
-    before: int
-    seconds: float | None
-
-
-@dataclass(frozen=True)
-class Field:
-    """A column as it is mined."""
-
-    column: Column
-    type: str
-    """The type that it is read as: its own, or DOUBLE for text that holds numbers."""
-    is_ordered: bool
-
-    @property
-    def kind(self) -> Kind:
-        return kind_of(self.type)
-
-    @property
-    def typed(self) -> Tree:
-        """The column, in the type that it is read as."""
-        raw = column(self.column.name)
-        return raw if self.type == self.column.type else sql("TRY_CAST($raw AS DOUBLE)", raw=raw)
-
-    @property
-    def value(self) -> Tree:
-        """The same, and NULL wherever it is missing."""
-        return nan_as_null(self.typed, self.type)
-
-    def position(self, value: Tree) -> Tree:
-        """One of its values as a double that sorts the same way. Values that a double cannot tell apart share one."""
-        if self.kind is not Kind.TIME:
-            return cast(value, "DOUBLE")
-        seconds = sql(
-            "date_part('epoch', $value)" if self.type.endswith("ZONE") else "epoch($value)", value=value
-        )
-        template = """coalesce($seconds, CASE CAST($value AS VARCHAR) WHEN 'infinity' THEN CAST('inf' AS DOUBLE)
-                                              WHEN '-infinity' THEN CAST('-inf' AS DOUBLE) END)"""
-        return sql(template, seconds=seconds, value=value)
-
-
-@dataclass(frozen=True)
-class Profile:
-    """The values of a field, in order.
-
-    Of many values, an ordered field keeps the ends and those around each quantile; an unordered one
-    keeps those that reach the threshold.
-    """
-
-    field: Field
-    values: list[Value]
-    distinct: int
-    known: int
-    """The weight of the rows that have a value."""
-
-    @property
-    def odd_one_out(self) -> str | None:
-        """For text that mostly looks like numbers, a value that kept it from being read so."""
-        texts = [each.text for each in self.values]
-        looks_numeric = [bool(re.fullmatch(r"[-+$€£ ]*[\d.,]*\d[ %]*", text)) for text in texts]
-        if self.field.kind is not Kind.TEXT or len(texts) < 10 or sum(looks_numeric) < 0.9 * len(texts):
-            return None
-        return next((text for text in texts if not re.fullmatch(_NUMBER_OR_MARK, text.lower())), None)
+# In fewer rows, listing the values of a column costs less than finding out first whether they are many.
+PROBED_FROM = 20_000
+COLUMNS_PER_QUERY, COPIED_FROM = 64, 500
 
 
 @dataclass(frozen=True)
@@ -97,25 +25,56 @@ class Profiler:
     table: Tree
     weight: Tree | None
     min_count: int
+    rows: int
 
     def profiles(self, fields: list[Field], bins: dict[str, int], as_is: set[Column]) -> list[Profile]:
         """A profile for each field. Text that holds numbers is read as numbers, unless in `as_is`."""
-        listed = self._list(fields)
-        numeric = {
-            position: replace(field, type="DOUBLE", is_ordered=True)
-            for position, field in enumerate(fields)
-            if field.column not in as_is and self._holds_numbers(field, listed[position])
+        found = []
+        for start in range(0, len(fields), COLUMNS_PER_QUERY):
+            some = fields[start : start + COLUMNS_PER_QUERY]
+            with self._narrowed(some) if len(fields) > COPIED_FROM else nullcontext(self) as profiler:
+                found += profiler._profiles(some, bins, as_is)
+        return found
+
+    @contextmanager
+    def _narrowed(self, fields: list[Field]) -> Iterator["Profiler"]:
+        """A profiler of a copy of some columns. The engine binds all of a table's columns each time that it is named."""
+        columns = [*(column(each.column.name) for each in fields), named(self.weight, "sqlmine_weight")]
+        copy = self.engine.store(
+            "copying some columns",
+            "columns",
+            sql("SELECT $columns FROM $table", columns=columns, table=self.table),
+        )
+        yield replace(self, table=copy, weight=self.weight and column("sqlmine_weight"))
+        self.engine.drop(copy)
+
+    def _profiles(self, fields: list[Field], bins: dict[str, int], as_is: set[Column]) -> list[Profile]:
+        ordered = [each for each in fields if each.is_ordered]
+        many = with_many_values(self.engine, self.table, ordered) if self.rows >= PROBED_FROM else set()
+        listed = self._list([each for each in fields if each not in many])
+        as_numbers = {
+            field: replace(field, type="DOUBLE", is_ordered=True)
+            for field, values in listed.items()
+            if field.column not in as_is and self._holds_numbers(field, values)
         }
-        for (position, field), values in zip(
-            numeric.items(), self._list(list(numeric.values())), strict=True
-        ):
-            fields, listed[position] = [*fields[:position], field, *fields[position + 1 :]], values
-        return [
-            self._summary(field, bins[field.column.name])
-            if len(values) > MAX_LISTED_VALUES
-            else _complete(field, values)
-            for field, values in zip(fields, listed, strict=True)
-        ]
+        listed |= self._list(list(as_numbers.values()))
+        fields = [as_numbers.get(each, each) for each in fields]
+        found = {
+            each: _complete(each, listed[each])
+            for each in fields
+            if each in listed and len(listed[each]) <= MAX_LISTED_VALUES
+        }
+        if self.weight is None:
+            left = {each: bins[each.column.name] for each in fields if each.is_ordered and each not in found}
+            found |= around_quantiles(self.engine, self.table, self.rows, left)
+        return [found.get(each) or self._summary(each, bins[each.column.name]) for each in fields]
+
+    def distinct(self, profile: Profile) -> int:
+        """The exact number of values."""
+        if not profile.field.is_ordered or profile.distinct != MAX_LISTED_VALUES + 1:
+            return profile.distinct
+        query = sql("SELECT count(*) FROM $grouped WHERE weight > 0", grouped=self._grouped(profile.field))
+        return int(self.engine.rows(f"counting the values of {profile.field.column.name}", query)[0][0])
 
     def _grouped(self, field: Field) -> Tree:
         query = "SELECT $value AS value, $count AS weight FROM $table WHERE $value IS NOT NULL GROUP BY 1"
@@ -125,44 +84,40 @@ class Profiler:
     def _count(self) -> Tree:
         return sql("CAST(sum($weight) AS BIGINT)", weight=self.weight) if self.weight else sql("count(*)")
 
-    def _list(self, fields: list[Field]) -> list[list[Value]]:
+    def _list(self, fields: list[Field]) -> dict[Field, list[Value]]:
+        queries = [
+            sql(
+                "SELECT $position, $text, $count, $seconds FROM $table GROUP BY $value LIMIT $most",
+                position=position,
+                text=field.value if field.kind is Kind.TEXT else cast(field.value, "VARCHAR"),
+                count=self._count,
+                seconds=field.seconds(field.value),
+                table=self.table,
+                value=field.value,
+                # One more shows that there are too many, and another may be NULL.
+                most=MAX_LISTED_VALUES + 2,
+            )
+            for position, field in enumerate(fields)
+        ]
         listed: list[list[Value]] = [[] for _ in fields]
-        for start in range(0, len(fields), COLUMNS_PER_QUERY):
-            queries = [
-                sql(
-                    "SELECT $position, $text, $count, $seconds FROM $table GROUP BY $value LIMIT $most",
-                    position=position,
-                    text=field.value if field.kind is Kind.TEXT else cast(field.value, "VARCHAR"),
-                    count=self._count,
-                    seconds=_seconds(field, field.value),
-                    table=self.table,
-                    value=field.value,
-                    # One more shows that there are too many, and another may be NULL.
-                    most=MAX_LISTED_VALUES + 2,
-                )
-                for position, field in enumerate(fields[start : start + COLUMNS_PER_QUERY], start)
-            ]
-            for position, text, count, seconds in self.engine.rows("counting the values", union_all(queries)):
-                if text is not None:
-                    listed[position].append(Value(canonical(text, fields[position].type), count, 0, seconds))
-        return listed
+        for position, text, count, seconds in (
+            self.engine.rows("counting the values", union_all(queries)) if fields else ()
+        ):
+            if text is not None:
+                listed[position].append(Value(canonical(text, fields[position].type), count, 0, seconds))
+        return dict(zip(fields, listed, strict=True))
 
     def _holds_numbers(self, field: Field, values: list[Value]) -> bool:
         if field.kind is not Kind.TEXT or not all(
-            re.fullmatch(_NUMBER_OR_MARK, each.text.lower()) for each in values
+            re.fullmatch(NUMBER_OR_MARK, each.text.lower()) for each in values
         ):
             return False
         if len(values) <= MAX_LISTED_VALUES:
-            return any(re.fullmatch(_NUMBER, each.text.strip()) for each in values)
+            return any(re.fullmatch(NUMBER, each.text.strip()) for each in values)
         return holds_only_numbers(self.engine, self.table, field.value)
 
     def _summary(self, field: Field, bins: int) -> Profile:
-        if field.is_ordered and bins == 1:
-            template = """
-                SELECT unnest([CAST(low AS VARCHAR), CAST(high AS VARCHAR)]), 0, 0, NULL, distinct_values, known FROM (
-                    SELECT min(value) AS low, max(value) AS high, count(*) AS distinct_values, sum(weight) AS known
-                    FROM $grouped WHERE weight > 0) WHERE known > 0"""
-        elif field.is_ordered:
+        if field.is_ordered:
             # Keep a value if its rows, or its neighbours', hold position floor(j * known / bins) for some j.
             template = """
                 SELECT CAST(value AS VARCHAR), weight, earlier, $seconds, distinct_values, known FROM (
@@ -185,7 +140,7 @@ class Profiler:
             grouped=self._grouped(field),
             bins=bins,
             min_count=self.min_count,
-            seconds=_seconds(field, column("value")),
+            seconds=field.seconds(column("value")),
         )
         rows = self.engine.rows(f"summarising {field.column.name}", query)
         distinct, known = rows[0][4:] if rows else (0, 0)
@@ -199,16 +154,12 @@ def holds_only_numbers(engine: Engine, table: Tree, text: Tree) -> bool:
     query = sql(
         """SELECT bool_and(regexp_full_match(lower(text), $either)) AND bool_or(regexp_full_match(trim(text), $number))
            FROM (SELECT DISTINCT $text AS text FROM $table)""",
-        either=_NUMBER_OR_MARK,
-        number=_NUMBER,
+        either=NUMBER_OR_MARK,
+        number=NUMBER,
         text=text,
         table=table,
     )
     return bool(engine.rows("checking for numbers", query)[0][0])
-
-
-def _seconds(field: Field, value: Tree) -> Tree:
-    return field.position(value) if field.kind is Kind.TIME else cast(None, "DOUBLE")
 
 
 def _complete(field: Field, values: list[Value]) -> Profile:

@@ -6,14 +6,16 @@ from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 
 from sqlmine.data.dataset import Threshold
+from sqlmine.data.fields import Field, Profile
 from sqlmine.data.kinds import NUMBERS, Kind, kind_of
-from sqlmine.data.profile import Field, Profile, Profiler
+from sqlmine.data.profile import Profiler
 from sqlmine.data.sources import Source
 from sqlmine.data.weights import checked_weight
 from sqlmine.engines.engine import Column, Engine
 from sqlmine.engines.trees import Tree, column, named, sql
 from sqlmine.support.errors import Error, listing
 
+MAX_COLUMNS = 20_000
 DEFAULT_BINS = 5
 FINE_BINS = 20
 # Below this many rows, any column's values may all differ by chance.
@@ -89,13 +91,15 @@ def survey_table(
     if options.binning == "exact":
         quantiles = dict.fromkeys(quantiles, 1)
     least = 1 if options.makes_value_sets else threshold.for_total(total)
-    profiler = Profiler(engine, source.query, row_weight if weight else None, least)
+    profiler = Profiler(engine, source.query, row_weight if weight else None, least, rows)
     profiles = profiler.profiles(fields, quantiles, as_is)
     if total and (empty := [each.field.column.name for each in profiles if not each.known]):
         notes.append(f"Left out for having no values: {listing(empty)}.")
     if options.columns is None:
         chosen = as_is | set(source.find_all(list(_named_bins(options)), "bins"))
-        profiles = _without(profiles, partial(_is_identifier, total=total), "as identifiers", chosen, notes)
+        profiles = _without(
+            profiles, partial(_is_identifier, profiler, total), "as identifiers", chosen, notes
+        )
         if options.makes_value_sets:
             reason = f"for having more than {MAX_LEARNED_VALUES} values"
             profiles = _without(profiles, _has_many_values, reason, chosen, notes)
@@ -128,9 +132,14 @@ def _mined_columns(
         raise Error(f"columns: {names} cannot give conditions, being of type {nested[0].type}. {advice}")
     if nested:
         notes.append(f"Left out for their nested or binary types: {names}. {advice}")
+    if len(chosen) > MAX_COLUMNS:
+        raise Error(
+            f"The source has {len(chosen):,} columns to mine, and the limit is {MAX_COLUMNS:,}. "
+            "Choose some in `columns`, or unpivot them, and give `basket` and `item`."
+        )
     if not chosen:
         raise Error("No column is left to mine. Check `columns` and `exclude`.")
-    return [each for each in chosen if each not in nested]
+    return [each for each in chosen if kind_of(each.type) not in (Kind.LIST, Kind.OTHER)]
 
 
 def _named_bins(options: TableOptions) -> Mapping[str, int | Sequence[object]]:
@@ -162,17 +171,16 @@ def _has_many_values(profile: Profile) -> bool:
     return not profile.field.is_ordered and profile.distinct > MAX_LEARNED_VALUES
 
 
-def _is_identifier(profile: Profile, total: int) -> bool:
+def _is_identifier(profiler: Profiler, total: int, profile: Profile) -> bool:
     field = profile.field
-    if total < 2 or profile.distinct < total:
-        return False
-    if _IDENTIFIER_NAME.fullmatch(field.column.name):
-        return True
-    if total < MIN_IDENTIFIER_ROWS:
+    if total < 2 or profile.known < total:
         return False
     if field.kind is Kind.INTEGER and field.is_ordered:
-        return int(profile.values[-1].text) - int(profile.values[0].text) + 1 == total
-    return field.kind is Kind.TEXT or field.type == "UUID"
+        is_typical = int(profile.values[-1].text) - int(profile.values[0].text) + 1 == total
+    else:
+        is_typical = field.kind is Kind.TEXT or field.type == "UUID"
+    is_likely = _IDENTIFIER_NAME.fullmatch(field.column.name) or (is_typical and total >= MIN_IDENTIFIER_ROWS)
+    return bool(is_likely) and profiler.distinct(profile) >= total
 
 
 def _notes_on_text(profiles: list[Profile]) -> Iterator[str]:

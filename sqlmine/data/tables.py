@@ -10,8 +10,8 @@ import pyarrow as pa
 from sqlmine.data.binning import given_cuts, quantile_cuts, width_cuts
 from sqlmine.data.conditions import Attribute
 from sqlmine.data.dataset import CodeColumn, CodedRows, Dataset, Vocabulary
+from sqlmine.data.fields import Profile
 from sqlmine.data.items import find_named
-from sqlmine.data.profile import Profile
 from sqlmine.data.sources import Source
 from sqlmine.data.survey import Survey, with_items
 from sqlmine.engines.dialect import DUCKDB
@@ -75,8 +75,8 @@ def _attribute(engine: Engine, survey: Survey, profile: Profile, seen: Profile, 
 
 
 def _vocabulary(source: Source, attributes: list[Attribute], notes: list[str]) -> Vocabulary:
-    texts = [each.text(atom, atom) for each in attributes for atom in range(len(each))]
-    columns = [each.field.column for each in attributes for _ in range(len(each))]
+    texts = [text for each in attributes for text in each.texts()]
+    columns = [column for each in attributes for column in [each.field.column] * len(each)]
     find = partial(_find_conditions, source, texts, columns, notes)
     return Vocabulary(texts_to_arrow(texts), "VARCHAR", find, attributes=attributes)
 
@@ -142,7 +142,6 @@ def _places(engine: Engine, table: Tree, attributes: list[Attribute]) -> tuple[l
 def _transactions(columns: list[Column], attributes: list[Attribute], table: Tree) -> Tree:
     conditions = []
     for each in (each for each in attributes if not each.is_exact):
-        texts = [each.text(atom, atom) for atom in range(len(each))]
         template = "list_extract([$texts], coalesce($place, $missing))"
-        conditions.append(sql(template, texts=texts, place=each.place(), missing=each.n_values + 1))
+        conditions.append(sql(template, texts=each.texts(), place=each.place(), missing=each.n_values + 1))
     return with_items(columns, conditions, table)

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 from sqlmine.data.conditions import Attribute, Comparison
 from sqlmine.data.dataset import Dataset
 from sqlmine.data.exact_cuts import find_cuts
+from sqlmine.data.fields import Field
 from sqlmine.data.kinds import Kind, kind_of
 from sqlmine.data.limits import Limit, below
-from sqlmine.data.profile import Field
 from sqlmine.engines.engine import Engine
 from sqlmine.engines.trees import Tree, cast
 

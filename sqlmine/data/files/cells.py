@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from sqlmine.data.fields import MARK
 from sqlmine.data.files.paths import FileOptions
 from sqlmine.data.kinds import Kind, kind_of
-from sqlmine.data.profile import MARK
 from sqlmine.engines.engine import Engine
 from sqlmine.engines.trees import Tree, column, sql, try_cast
 from sqlmine.support.errors import Error
