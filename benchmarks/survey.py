@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 from functools import cache, partial
 
 import duckdb
@@ -132,7 +133,9 @@ def verbs(shapes=SHAPES, calls=CALLS):
 
 
 def _first_call(path, verb, table, options):
-    return timed(partial(getattr(sqlmine, verb), table, con=connect(path), **options), 1)[0]
+    con, started = connect(path), time.perf_counter()
+    getattr(sqlmine, verb)(table, con=con, **options)
+    return time.perf_counter() - started
 
 
 def auto():

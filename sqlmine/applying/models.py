@@ -36,6 +36,7 @@ def predicts_classes(patterns: Patterns) -> bool:
 class Model:
     binding: Binding
     value: str | None = None
+    most_terms: int = MOST_TERMS_IN_SQL
 
     def prediction(self, class_type: str | None) -> Tree:
         """A class, in the given type or else as text; or a mean."""
@@ -119,7 +120,7 @@ class Model:
         if (
             self.binding.calling is None
             or not self._may_lack_values
-            or self._root.leaves * max(len(self._classes) - 1, 1) <= MOST_TERMS_IN_SQL
+            or self._root.leaves * max(len(self._classes) - 1, 1) <= self.most_terms
         ):
             return None
         engine, call = self.binding.calling

@@ -1,5 +1,7 @@
 """The list of commands, and how the program ends."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Any
@@ -52,6 +54,9 @@ def example_command(db: str | None) -> None:
 
 def main() -> None:
     """Run the command. A refusal is a line or two on standard error, and exit status 2."""
+    # Loading Numba makes many objects that last. Looking for garbage among them, or at exit, only takes time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         sqlmine.main(standalone_mode=False, prog_name="sqlmine")
     except click.exceptions.NoArgsIsHelpError as error:

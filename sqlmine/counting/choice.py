@@ -1,9 +1,10 @@
 """Chooses the spelling of counting for one search."""
 
+import gc
 import math
 import sys
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Literal, TypeVar
 
 from sqlmine.counting.counter import Counter
@@ -21,7 +22,7 @@ Found = TypeVar("Found")
 AnyIndex = TypeVar("AnyIndex", bound=Index)
 
 # About what it takes to import Numba and load the compiled kernels.
-KERNEL_START_SECONDS = 0.5
+KERNEL_START_SECONDS = 0.35
 # The most that the kernels' two kinds of index take, for each line or cell.
 BYTES_PER_CODE, BYTES_PER_VALUE = 20, 60
 
@@ -78,10 +79,24 @@ def _run(
     """Once the kernels are loaded they are always quicker. Until then "auto" counts in SQL, and starts
     again on the kernels when its next query would take it past the time that loading them takes."""
     counting = engine.usual_counting if counting == "auto" else counting
-    if counting == "sql" or (counting == "auto" and "sqlmine.counting.kernels.jit" not in sys.modules):
+    is_loaded = "sqlmine.counting.kernels.jit" in sys.modules
+    if counting == "sql" or (counting == "auto" and not is_loaded):
         with suppress(OverBudget):
             index = in_sql(Budget(math.inf if counting == "sql" else KERNEL_START_SECONDS))
             return work(index), index
     engine.progress.show("loading the kernels")
-    index = on_kernels()
+    with nullcontext() if is_loaded else _collector_paused():
+        index = on_kernels()
     return work(index), index
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Numba makes many lasting objects as it loads, and looking for garbage among them would double the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -15,7 +15,7 @@ from sqlmine.engines.trees import Tree, column, sql
 from sqlmine.support.arrays import Floats, Ints, int_table, to_numpy
 
 # Rough costs in seconds, used only to choose between the spellings.
-_PER_LINE, _PER_PAIR, _PER_JOINED_ROW, _PER_SET, _PER_ADDED_ROW = 1e-7, 1e-8, 2e-8, 5e-7, 5e-9
+_PER_LINE, _PER_PAIR, _PER_JOINED_ROW, _PER_SET, _PER_ADDED_ROW = 1e-6, 1e-8, 2e-8, 2e-6, 2e-8
 
 
 class SqlCounter(Counter):
@@ -77,6 +77,7 @@ class SqlCounter(Counter):
         return self._bitmaps.sums(sets)
 
     def define(self, owners: Ints, terms: Ints) -> Ints:
+        self._afford(len(terms) * self._n_rows * _PER_JOINED_ROW)
         return self._bitmaps.define(owners, terms)
 
     def _count(self, sets: Ints) -> Ints:

@@ -29,7 +29,7 @@ from sqlmine.engines.trees import Tree, column, double, fold, named, sql
 from sqlmine.support.arrays import Flags, Floats, Ints, number_table, to_numpy
 
 # Rough costs in seconds, used only to choose between the spellings.
-_PER_QUERY, _PER_CELL = 4e-3, 1e-7
+_PER_QUERY, _PER_CELL, _LEARNING_PER_CELL = 4e-3, 1e-7, 5e-4
 
 
 class SqlRows(RowIndex):
@@ -40,7 +40,7 @@ class SqlRows(RowIndex):
     def __init__(self, engine: Engine, dataset: Dataset, budget: Budget) -> None:
         super().__init__(engine, dataset)
         self._budget, self._unused = budget, list[Tree]()
-        budget.check(dataset.size * _PER_CELL)
+        budget.check(dataset.size * _LEARNING_PER_CELL)
         rows, cells = self._basket_cells() if self.variables.are_items else self._table_cells()
         query = sql(
             """SELECT id, weight, class // $classes AS part, class % $classes AS class, CAST(value AS DOUBLE) AS value
