@@ -61,7 +61,7 @@ def pyfim_time(table, min_count, expected, target="s"):
 
 def frequent(suffix="", title="Frequent itemsets"):
     database()
-    table = Comparison(title, ["PyFIM", "rusket"])
+    table = Comparison(title)
     for name, min_count in MIN_COUNTS.items():
         source = f'"{name}{suffix}"'
         seconds, found = timed(partial(ours, source, min_count=min_count))
@@ -83,7 +83,7 @@ def shuffled():
 def condensed():
     database()
     for kind in ("closed", "maximal"):
-        table = Comparison(f"{kind.capitalize()} itemsets", ["PyFIM"])
+        table = Comparison(f"{kind.capitalize()} itemsets")
         for name, min_count in MIN_COUNTS.items():
             seconds, found = timed(partial(ours, f'"{name}"', min_count=min_count, kind=kind))
             table.add(
@@ -109,12 +109,12 @@ def rules():
     check_equal(
         "adult", (len(found), pc.sum(found["count"]).as_py()), (len(theirs), sum(rule[2] for rule in theirs))
     )
-    Comparison("Rules", ["PyFIM"]).add("adult_transactions", len(found), seconds, {"PyFIM": pyfim})
+    Comparison("Rules").add("adult_transactions", len(found), seconds, {"PyFIM": pyfim})
 
 
 def sql():
     database()
-    table = Comparison('Frequent itemsets with counting="sql"', ["mlxtend"])
+    table = Comparison('Frequent itemsets with counting="sql"')
     for name, share in {"retail": 0.001, "T10I4D100K": 0.0010005, "BMS-WebView-1": 0.001}.items():
         seconds, found = timed(partial(ours, f'"{name}"', min_support=share, counting="sql"), 3)
         mlxtend, theirs = timed(partial(peers.mlxtend, database(), f'"{name}"', share), 2)

@@ -10,7 +10,7 @@ import sqlmine
 from benchmarks import peers
 from benchmarks.baskets import MIN_COUNTS, database, ours
 from benchmarks.harness import Comparison, check_equal, data_folder, print_row, scratch_file, timed
-from benchmarks.tables import generated_table
+from benchmarks.tables import generated_table, top_100
 
 
 def kingfisher(table, measure):
@@ -26,7 +26,7 @@ def kingfisher(table, measure):
 
 def top_rules():
     ours("retail", sqlmine.top_rules)
-    table = Comparison("The top 100 positive and negative rules of at most 4 items", ["kingfisher-bnb"])
+    table = Comparison("The top 100 positive and negative rules of at most 4 items")
     for name in ("mushroom", "chess"):
         for measure in ("leverage", "fisher"):
             options = {"measure": measure, "max_len": 4, "negation": True, "keep": "productive"}
@@ -47,20 +47,27 @@ def top_rules():
         print_row(name, f"{best:.3f} s", f"{frequent:.3f} s", f"{best / frequent:.1f}")
 
 
-def contrasts():
-    print("\n### `contrasts` on 10 million rows of 14 text columns\n")
-    print_row("Table", "contrasts", "A GROUP BY per column", "Times as long")
-    print_row(*["---"] * 4)
-    for where, path in {"in memory": ":memory:", "compressed, in a file": scratch_file("big.duckdb")}.items():
-        con = duckdb.connect(path)
-        generated_table(con, "big", 10_000_000)
-        queries = [f"SELECT {name}, count(*) FROM big GROUP BY 1" for name in con.table("big").columns]
-        grouping, _ = timed(
-            lambda con=con, queries=queries: [con.execute(each).fetchall() for each in queries], 3
-        )
-        seconds, _ = timed(partial(sqlmine.contrasts, "big", group_by="y", con=con), 3, 15)
-        print_row(where, f"{seconds:.2f} s", f"{grouping:.2f} s", f"{seconds / grouping:.1f}")
+def grouping():
+    print("\n### Verbs on 10 million rows of 14 text columns, beside a GROUP BY for each column\n")
+    con = duckdb.connect(scratch_file("big.duckdb"))
+    generated_table(con, "t", 10_000_000)
+    queries = [f"SELECT {name}, count(*) FROM t GROUP BY 1" for name in con.table("t").columns]
+    floor, _ = timed(lambda: [con.execute(each).fetchall() for each in queries], 3)
+    print_row("Work", "Time", "Times as long")
+    print_row(*["---"] * 3)
+    print_row("The GROUP BYs", f"{floor:.2f} s", "1")
+    for name, work in {
+        "`itemsets`": partial(sqlmine.itemsets, "t", con=con),
+        "`contrasts`": partial(sqlmine.contrasts, "t", group_by="y", con=con),
+        "`subgroups`, the plain top 100": partial(top_100, con, "y", "yes", "wracc", 4),
+        "`subgroups`": partial(sqlmine.subgroups, "t", target="y", con=con),
+    }.items():
+        seconds, _ = timed(work, 3, 8)
+        print_row(name, f"{seconds:.2f} s", f"{seconds / floor:.1f}")
 
+
+def spellings():
+    con = duckdb.connect()
     con.execute(
         "CREATE TABLE adult AS FROM read_csv($path)", {"path": str(data_folder() / "tables" / "adult.csv.gz")}
     ).fetchall()

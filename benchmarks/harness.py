@@ -57,18 +57,18 @@ def in_own_process(work, *arguments):
 
 
 class Comparison:
-    """Prints a Markdown table of our time, each peer's, and the ratio to the fastest peer."""
+    """Prints a Markdown table of our time, each peer's from the fastest, and the ratio to that one."""
 
-    def __init__(self, title, peers):
-        self.peers, self.ratios = peers, []
+    def __init__(self, title):
+        self.ratios = []
         print(f"\n### {title}\n")
-        print_row("Workload", "Rows", "sqlmine", *peers, "Ratio")
-        print_row(*["---"] * (len(peers) + 4))
+        print_row("Work", "Rows", "sqlmine", "Peers", "Ratio")
+        print_row(*["---"] * 5)
 
     def add(self, workload, size, ours, theirs):
         self.ratios.append(min(theirs.values()) / ours)
-        times = [f"{theirs[peer]:.3f} s" if peer in theirs else "" for peer in self.peers]
-        print_row(workload, f"{size:,}", f"{ours:.3f} s", *times, f"{self.ratios[-1]:.1f}×")
+        times = ", ".join(f"{peer} {theirs[peer]:.3f} s" for peer in sorted(theirs, key=theirs.get))
+        print_row(workload, f"{size:,}", f"{ours:.3f} s", times, f"{self.ratios[-1]:.1f}×")
 
     def summarise(self):
         print(

@@ -49,6 +49,6 @@ def large():
     for (_, their_size), _ in theirs.values():
         check_equal("large", size, their_size)
     times = {peer: measured[0][0] for peer, measured in theirs.items()}
-    Comparison("49 million lines in Parquet", list(theirs)).add("60 × retail", size, seconds, times)
+    Comparison("49 million lines in Parquet").add("60 × retail", size, seconds, times)
     peaks = ", ".join(f"{peer} {measured[1]:.2f} GB" for peer, measured in theirs.items())
     print(f"\nPeak memory: sqlmine {memory:.2f} GB, {peaks}.")

@@ -137,11 +137,11 @@ def _beside(table, workload, verb, classifier, training, test):
         own_share = accuracy_of(model, test, target)
     [(their_seconds, their_share, their_size)] = weka(classifier, [(training, test)], seconds=12)
     sizes = f"{own_share:.2%} right, against {their_share:.2%} with {their_size:,.0f}"
-    table.add(f"{workload}: {sizes}", len(model), seconds, {table.peers[0]: their_seconds})
+    table.add(f"{workload}: {sizes}", len(model), seconds, {classifier.rpartition(".")[2]: their_seconds})
 
 
 def trees():
-    table = Comparison("`tree`", ["J48"])
+    table = Comparison("`tree`")
     _beside(table, "adult", sqlmine.tree, J48, *splits("adult")[0])
     _beside(
         table,
@@ -154,7 +154,7 @@ def trees():
 
 
 def class_rules():
-    _beside(Comparison("`class_rules`", ["PART"]), "adult", sqlmine.class_rules, PART, *splits("adult")[0])
+    _beside(Comparison("`class_rules`"), "adult", sqlmine.class_rules, PART, *splits("adult")[0])
 
 
 def boxes():
@@ -183,6 +183,4 @@ def boxes():
         seconds, found = timed(work)
     [own] = found.arrow().to_pylist()
     means = f"{own['mean']:.4f} on {own['count']:,} rows, against {theirs['mean']:.4f} on {theirs['n']:,.0f}"
-    Comparison("`boxes`", ["EMA Workbench"]).add(
-        f"flights: {means}", len(found), seconds, {"EMA Workbench": their_seconds}
-    )
+    Comparison("`boxes`").add(f"flights: {means}", len(found), seconds, {"EMA Workbench": their_seconds})

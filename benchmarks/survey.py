@@ -1,7 +1,10 @@
 """Every verb and result method at its defaults, on generated shapes that nothing was tuned on."""
 
+import os
+import signal
 import subprocess
 import sys
+import threading
 import time
 from functools import cache, partial
 
@@ -9,6 +12,8 @@ import duckdb
 
 import sqlmine
 from benchmarks.harness import in_own_process, print_row, scratch_file, timed
+
+MOST_SECONDS = 40
 
 # Each query is given `r(n)`, and `u(k)`: a number from 0 to 1 that is random for each n and k.
 SHAPES = {
@@ -105,7 +110,7 @@ def seconds_of(work):
     return timed(work, 3, 1.0)[0]
 
 
-def verbs(shapes=SHAPES, calls=CALLS):
+def verbs():
     """The command's start-up is its time on two rows, with the kernels loaded."""
     path = database_file()
     con, start_up = (
@@ -115,21 +120,43 @@ def verbs(shapes=SHAPES, calls=CALLS):
     print(f"\n### Every verb at its defaults. The command starts in {start_up:.2f} s\n")
     print_row("Shape", "Call", "Small", "Ten times the rows", "Growth", "SQL", "Command")
     print_row(*["---"] * 7)
-    for shape in shapes:
-        for call in calls:
+    for shape in SHAPES:
+        for call in CALLS:
             if (options := options_for(shape, call)) is None:
                 continue
             verb, table = call.partition(",")[0], f"{shape}_large"
             mine = partial(getattr(sqlmine, verb), con=con, **options)
-            mine(f"{shape}_small", counting="kernel")
-            small, large = (seconds_of(partial(mine, each)) for each in (f"{shape}_small", table))
-            cells = [f"{small:.2f} s", f"{large:.2f} s", f"{large / small:.1f}×"]
+            if problem := trouble_with(partial(mine, f"{shape}_small", counting="kernel")):
+                print_row(shape, call, problem, *[""] * 4)
+                continue
+            small, started = seconds_of(partial(mine, f"{shape}_small")), time.perf_counter()
+            if problem := trouble_with(partial(mine, table)):
+                print_row(shape, call, f"{small:.2f} s", problem, *[""] * 3)
+                continue
+            large, front_ends = time.perf_counter() - started, ["", ""]
             # A front end's own cost is lost in a long call, so that is not run again.
-            if large < 5:
+            if large < 3:
+                large = min(large, seconds_of(partial(mine, table)))
                 sql = seconds_of(partial(in_sql, con, f"mine_{verb}", table, **options))
                 command = timed(partial(as_command, path, verb.replace("_", "-"), table, **options), 1)[0]
-                cells += [f"{sql / large:.2f}×", f"{command / (large + start_up):.2f}×"]
-            print_row(shape, call, *cells, *[""] * (5 - len(cells)))
+                front_ends = [f"{sql / large:.1f}×", f"{command / (large + start_up):.1f}×"]
+            print_row(shape, call, f"{small:.2f} s", f"{large:.2f} s", f"{large / small:.1f}×", *front_ends)
+
+
+def trouble_with(work):
+    """Runs it, and says if it was refused or had to be stopped."""
+    timer, started = threading.Timer(MOST_SECONDS, os.kill, [os.getpid(), signal.SIGINT]), time.perf_counter()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer.start()
+    try:
+        work()
+    except KeyboardInterrupt:
+        return f"over {MOST_SECONDS} s"
+    except sqlmine.Error:
+        return f"refused in {time.perf_counter() - started:.0f} s"
+    finally:
+        timer.cancel()
+    return None
 
 
 def _first_call(path, verb, table, options):
@@ -143,7 +170,8 @@ def auto():
     print_row("Call", "1,000 rows", "10,000 rows", "100,000 rows")
     print_row(*["---"] * 4)
     for call, options in CALLS.items():
-        cells, hopeless = [], False
+        # With few rows to prune by, `top_rules` takes SQL half a minute.
+        cells, hopeless = [], call == "top_rules"
         for rows in (1_000, 10_000, 100_000):
             source = f"FROM mixed_small LIMIT {rows}"
             times = {

@@ -83,7 +83,7 @@ def compare(table, name, path, target, value, measure, depth):
 
 
 def subgroups():
-    table = Comparison("The top 100 subgroups", ["pysubgroup", "SubDisc"])
+    table = Comparison("The top 100 subgroups")
     for name, target, value, measure, depth in WORKLOADS:
         frame = pd.read_csv(data_folder() / "tables" / f"{name}.csv.gz")
         for column in frame.columns.drop(target):
@@ -99,7 +99,7 @@ def subgroups():
     with duckdb.connect(path := scratch_file("t.duckdb")) as con:
         generated_table(con, "t", 2_000_000)
     compare(
-        Comparison("The same on generated rows", ["pysubgroup", "SubDisc"]),
+        Comparison("The same on generated rows"),
         "2 million rows",
         path,
         "y",

@@ -46,6 +46,7 @@ FORMS = {
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n,,,,\n  \n", 3) + "\n\n",
     "a title": "Sales, by city\n\n" + CLEAN,
     "a padded title": "Sales;;;;\nMade by:;the shop;;;\n;;;;\n" + SEMICOLONS,
+    "two rows of headings": "Place,,Figures,,\n" + CLEAN,
     "a total": CLEAN + "Total,24069,,,66\n",
     "spaces": " " + CLEAN.replace(",", " , ").replace("\n", " \n"),
     "trailing separators": CLEAN.replace("\n", ",\n"),

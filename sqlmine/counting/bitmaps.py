@@ -7,10 +7,10 @@ from itertools import product
 
 import numpy as np
 
-from sqlmine.counting.kernels.bitmaps import TILE_WORDS, count_dense, count_sparse, fill_index
+from sqlmine.counting.kernels.bitmaps import TILE_WORDS, count_dense, count_sparse, fill_index, sift_dense
 from sqlmine.counting.kernels.rows import tally_rows
 from sqlmine.counting.transactions import Transactions
-from sqlmine.support.arrays import Array, Floats, Ints, offsets_of, ranges
+from sqlmine.support.arrays import Array, Flags, Floats, Ints, offsets_of, ranges, slices
 from sqlmine.support.threads import in_threads
 
 # An item in fewer than one row of this many is a list. Scanning its bitmap would take longer.
@@ -75,6 +75,24 @@ class Bitmaps:
     def sums(self, sets: Ints) -> Floats:
         """The sums of each set's values, and of their squares, in each class."""
         return self._add_up(sets, self._values, (2, self._classes), np.float64)
+
+    @property
+    def are_short(self) -> bool:
+        """Whether many bitmaps stay in the cache together."""
+        return len(self._is_row) <= TILE_WORDS
+
+    def sift(self, sets: Ints, firsts: Ints, sizes: Ints, added: Ints, least: float) -> Flags:
+        ends, slots = offsets_of(sizes), self._slot_of[sets]
+        out = np.empty(ends[-1], bool)
+
+        def sift_part(part: slice) -> None:
+            index = self._slot_of, self._dense, self._segments, self._classes
+            sift_dense(slots[part], firsts[part], sizes[part], added, *index, least, out[ends[part.start] :])
+
+        in_threads(
+            sift_part, list(slices(sizes, max(SETS_PER_TASK, len(out) // (4 * self._threads)))), self._threads
+        )
+        return out
 
     def define(self, owners: Ints, terms: Ints) -> Ints:
         """Add a bitmap for each owner: the OR of its terms, each the AND of some items or their absence."""

@@ -1,7 +1,7 @@
 """The questions that a miner may ask of an index."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,10 @@ from sqlmine.counting.itemset_query import ALL_RANKS, FinishedSearch, ItemsetQue
 from sqlmine.data.dataset import Dataset
 from sqlmine.engines.engine import Engine
 from sqlmine.support.arrays import Flags, Floats, Ints
+
+Sieve = Callable[[Ints, Ints, Ints, Ints, float], Flags]
+"""Takes sets, the start and the size of a range for each, the items that those ranges are of, and a chi2. It says
+for each set and item of its range whether the item may split the set's classes with a higher chi2."""
 
 
 class Counter(Index, ABC):
@@ -60,6 +64,11 @@ class Counter(Index, ABC):
 
     def depth_first(self, query: ItemsetQuery) -> FinishedSearch | None:
         """Run a whole itemset search inside the index, if it can do that."""
+        return None
+
+    @property
+    def sieve(self) -> Sieve | None:
+        """A test that takes less time than it would to bring the counts back, if the index has one."""
         return None
 
     @abstractmethod

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from sqlmine.counting.bitmaps import Bitmaps
-from sqlmine.counting.counter import Counter
+from sqlmine.counting.counter import Counter, Sieve
 from sqlmine.counting.depth_first import DepthFirstSearch
 from sqlmine.counting.index import Decoder
 from sqlmine.counting.itemset_query import ALL_RANKS, ItemsetQuery
@@ -54,6 +54,10 @@ class KernelCounter(Counter):
             return pa.StringArray.from_buffers(len(codes), pa.py_buffer(ends), pa.py_buffer(out))
 
         return decode
+
+    @property
+    def sieve(self) -> Sieve | None:
+        return self._bitmaps.sift if self._bitmaps.are_short else None
 
     def sums(self, sets: Ints) -> Floats:
         self.engine.progress.show(f"adding up {len(sets):,} sets of {sets.shape[1]}")

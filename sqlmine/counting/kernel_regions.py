@@ -150,20 +150,14 @@ class KernelRows(RowIndex):
 
 
 class KernelRegions(Regions):
-    """Lists of rows. They are only written out if a question needs them."""
+    """Lists of rows."""
 
     index: KernelRows
+    _listed: Pieces
 
-    def __init__(self, index: KernelRows, tallies: Floats, make_pieces: Callable[[], Pieces]) -> None:
-        super().__init__(index, tallies)
-        self._make_pieces = make_pieces
-
-    @cached_property
+    @property
     def pieces(self) -> Pieces:
-        pieces = self._make_pieces()
-        # That function holds on to the regions that these came from.
-        del self._make_pieces
-        return pieces
+        return self._listed
 
     def without(self, others: Regions) -> Regions:
         assert isinstance(others, KernelRegions)

@@ -7,8 +7,9 @@ target, the sums of the values and of their squares.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -114,10 +115,17 @@ Mover = Callable[[Floats, Floats], "Regions"]
 
 
 class Regions(ABC):
-    """Numbered regions. They may overlap, and they never change."""
+    """Numbered regions. They may overlap, and they never change. Their rows are only listed if a question needs them."""
 
-    def __init__(self, index: "RowIndex", tallies: Floats) -> None:
-        self.index, self.tallies = index, tallies
+    def __init__(self, index: "RowIndex", tallies: Floats, list_rows: Callable[[], Any]) -> None:
+        self.index, self.tallies, self._list_rows = index, tallies, list_rows
+
+    @cached_property
+    def _listed(self) -> Any:
+        listed = self._list_rows()
+        # That function holds on to the regions that these came from.
+        del self._list_rows
+        return listed
 
     def __len__(self) -> int:
         return len(self.tallies)

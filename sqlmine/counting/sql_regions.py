@@ -3,14 +3,12 @@
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
 from sqlmine.counting.index import Budget
 from sqlmine.counting.regions import (
-    SLACK,
     Cells,
     Covers,
     Criterion,
@@ -23,9 +21,10 @@ from sqlmine.counting.regions import (
 )
 from sqlmine.counting.sql_bitmaps import Layout, SqlBitmaps
 from sqlmine.counting.sql_counter import lines_and_baskets
+from sqlmine.counting.sql_cuts import WINDOWS, best_cuts
 from sqlmine.data.dataset import CodedRows, Dataset
 from sqlmine.engines.engine import Engine
-from sqlmine.engines.trees import Tree, column, double, fold, named, sql
+from sqlmine.engines.trees import Tree, column, named, sql
 from sqlmine.support.arrays import Flags, Floats, Ints, number_table, to_numpy
 
 # Rough costs in seconds, used only to choose between the spellings.
@@ -190,23 +189,14 @@ class Scratch:
 
 
 class SqlRegions(Regions):
-    """A table of pieces: `region`, `id`, `weight`, `class` and `value`. It is only made if a question needs it."""
+    """A table of pieces: `region`, `id`, `weight`, `class` and `value`."""
 
     index: SqlRows
-
-    def __init__(self, index: SqlRows, tallies: Floats, make_pieces: Callable[[], Scratch]) -> None:
-        super().__init__(index, tallies)
-        self._make_pieces = make_pieces
-
-    @cached_property
-    def _scratch(self) -> Scratch:
-        scratch = self._make_pieces()
-        del self._make_pieces
-        return scratch
+    _listed: Scratch
 
     @property
     def pieces(self) -> Tree:
-        return self._scratch.table
+        return self._listed.table
 
     def without(self, others: Regions) -> Regions:
         assert isinstance(others, SqlRegions)
@@ -260,52 +250,21 @@ class SqlRegions(Regions):
     def _cuts(
         self, asked: Ints, variables: Ints, criterion: Criterion, amounts: Floats, sides: SideRule
     ) -> Cuts:
-        index, places = self.index, range(self.index.width)
+        index = self.index
         columns = {"asked": np.arange(len(asked)), "region": asked, "variable": variables, "amount": amounts}
-        template = """
-            WITH cells AS (
-                SELECT a.asked, a.amount, c.x, $sums FROM $pieces AS p JOIN $asked AS a ON a.region = p.region
-                JOIN $cells AS c ON c.id = p.id AND c.variable = a.variable GROUP BY a.asked, a.amount, c.x),
-            sides AS (SELECT asked, amount, x, lead(x) OVER (PARTITION BY asked ORDER BY x ASC) AS above, $running FROM cells),
-            scores AS (SELECT *, CASE WHEN above IS NOT NULL AND least(l0, k0 - l0) >= $side THEN $score END AS score FROM sides),
-            compared AS (
-                SELECT *, count(score) OVER (PARTITION BY asked) AS tried,
-                       CASE WHEN score >= max(score) OVER (PARTITION BY asked) - $slack * $scale THEN 0 ELSE 1 END AS is_worse
-                FROM scores),
-            ranked AS (SELECT *, row_number() OVER (PARTITION BY asked ORDER BY is_worse ASC, x ASC) AS place FROM compared)
-            SELECT asked, tried, x, coalesce(above, x) AS above, $tallies FROM ranked WHERE place = 1"""
-        windows = {
-            "l": "sum($sum) OVER (PARTITION BY asked ORDER BY x ASC ROWS UNBOUNDED PRECEDING)",
-            "k": "sum($sum) OVER (PARTITION BY asked)",
-        }
-        side = sql(
-            "greatest($least, least($cap, $share * k0)) - $slack * k0",
-            least=double(sides.least),
-            cap=double(sides.cap),
-            share=double(sides.share),
-            slack=double(SLACK),
-        )
         with index.engine.sharing("asked", number_table(columns)) as shared:
-            query = sql(
-                template,
-                tallies=[column(f"{prefix}{at}") for prefix in windows for at in places],
-                side=side,
-                score=_score(criterion, 2 if index.dataset.has_values else index.width),
-                running=[
-                    named(sql(window, sum=column(f"t{at}")), f"{prefix}{at}")
-                    for prefix, window in windows.items()
-                    for at in places
-                ],
+            cells = sql(
+                """SELECT a.asked, a.amount, c.x, $sums FROM $pieces AS p JOIN $asked AS a ON a.region = p.region
+                   JOIN $cells AS c ON c.id = p.id AND c.variable = a.variable GROUP BY a.asked, a.amount, c.x""",
                 sums=index.sums(),
                 pieces=self.pieces,
                 asked=shared,
                 cells=index.cells,
-                slack=double(SLACK),
-                scale=column("k2" if index.dataset.has_values and criterion == "squares" else "k0"),
             )
+            query = best_cuts(cells, index.width, index.dataset.has_values, criterion, sides)
             found = index.fetch("choosing the cuts", query, 2 * index.dataset.size)
         answers = [to_numpy(found[name]) for name in ("tried", "x", "above")]
-        answers += [index.tallies_in(found, prefix) for prefix in windows]
+        answers += [index.tallies_in(found, prefix) for prefix in WINDOWS]
         cuts = Cuts(*(np.zeros((len(asked), *each.shape[1:]), each.dtype) for each in answers))
         for whole, answer in zip(cuts, answers, strict=True):
             whole[to_numpy(found["asked"])] = answer
@@ -344,7 +303,7 @@ class SqlRegions(Regions):
         return cells, lambda shares, tallies: SqlRegions(index, tallies, lambda: pieces(shares))
 
     def _select(self, asked: Ints, offsets: Ints, tests: Tests) -> Regions:
-        index, lengths, current = self.index, np.diff(offsets), self._scratch
+        index, lengths, current = self.index, np.diff(offsets), self._listed
         # A conjunction that has run out of tests gets one that every row passes.
         passing = Tests.on(np.zeros(1, np.int64)).rows
         passing["takes_missing"] = True
@@ -358,24 +317,3 @@ class SqlRegions(Regions):
                 )
                 current, asked = index.store("selecting rows", query), np.arange(len(asked))
         return index.regions(len(asked), current)
-
-
-def _score(criterion: Criterion, scored: int) -> Tree:
-    """How good a cut is, from the tallies on its left (`l`) and of all the known rows (`k`)."""
-    if criterion == "amount":
-        return sql("-abs(CASE WHEN amount >= 0 THEN l0 - amount ELSE k0 - l0 + amount END)")
-    lefts = [column(f"l{at}") for at in range(scored)]
-    rights = [sql("$known - $left", known=column(f"k{at}"), left=left) for at, left in enumerate(lefts)]
-    if criterion == "squares":
-        terms = [
-            sql("$own * $own / $size", own=own, size=side[0]) for side in (lefts, rights) for own in side[1:]
-        ]
-    else:
-        terms = [
-            sql(
-                "$sign * $own * ln(greatest($own, $tiny))", sign=1 if at else -1, own=own, tiny=double(1e-300)
-            )
-            for side in (lefts, rights)
-            for at, own in enumerate(side)
-        ]
-    return fold("$a + $b", terms)

@@ -95,6 +95,7 @@ def survey_table(
     profiles = profiler.profiles(fields, quantiles, as_is)
     if total and (empty := [each.field.column.name for each in profiles if not each.known]):
         notes.append(f"Left out for having no values: {listing(empty)}.")
+    notes += _notes_on_text([each for each in profiles if each.field.column not in as_is])
     if options.columns is None:
         chosen = as_is | set(source.find_all(list(_named_bins(options)), "bins"))
         profiles = _without(
@@ -103,7 +104,6 @@ def survey_table(
         if options.makes_value_sets:
             reason = f"for having more than {MAX_LEARNED_VALUES} values"
             profiles = _without(profiles, _has_many_values, reason, chosen, notes)
-    notes += _notes_on_text([each for each in profiles if each.field.column not in as_is])
     seen = _as_mined(profiler, profiles, source, quantiles)
     return Survey(source, profiles, seen, bins, rows, total, row_weight, threshold, least, notes)
 

@@ -114,18 +114,25 @@ class Judge:
         passes[close] = fewer * (1 + np.log((wanted[close] + unwanted[close]) / fewer)) >= needed
         return passes
 
-    def may_differ(self, counts: Array, general: Array, length: int) -> Flags:
-        """Whether patterns with these counts by class can pass the test against more general ones. It is quick.
+    def least_chi2(self, length: int, rows: float) -> float:
+        """What the table of a condition by class must pass, in so many rows, for it to be significant.
 
-        No p-value of a table of n rows is below exp(-chi2) / n, and merging classes never raises chi2.
+        No p-value is below exp(-chi2) / rows, and merging classes never raises chi2.
         """
-        if self.keep != "significant":
-            return np.ones(counts.shape[1], bool)
+        return (
+            float(self.log_factors[length] - self.log_alpha - np.log(rows) - 1e-6)
+            if self.keep == "significant"
+            else -np.inf
+        )
+
+    def may_differ(self, counts: Array, general: Array, length: int) -> Flags:
+        """Whether patterns with these counts by class can pass the test against more general ones. It is quick."""
         size, whole = counts.sum(axis=0), general.sum(axis=0).astype(np.float64)
-        needed = self.log_factors[length] - self.log_alpha - np.log(whole.max(initial=1))
+        if (needed := self.least_chi2(length, whole.max(initial=1))) <= 0:
+            return np.ones(counts.shape[1], bool)
         excess = counts * whole - general * size.astype(np.float64)
         spread = (excess * excess / np.maximum(general, 1)).sum(axis=0)
-        return np.asarray(spread * (1 + 1e-9) > needed * size * (whole - size))
+        return np.asarray(spread > needed * size * (whole - size))
 
     def _totals(self, patterns: Patterns) -> Array:
         return self.tally(patterns.roots, patterns.sets[:, :0])

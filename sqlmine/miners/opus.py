@@ -12,7 +12,7 @@ import numpy as np
 from sqlmine.measures.targets import Quality
 from sqlmine.miners.best import Best, Ranked
 from sqlmine.miners.judge import Judge, Patterns
-from sqlmine.miners.partners import FEW_CONDITIONS, Companions, Siblings
+from sqlmine.miners.partners import FEW_CONDITIONS, Companions, Siblings, Sifted
 from sqlmine.miners.set_index import distinct_sets
 from sqlmine.miners.space import Space
 from sqlmine.support.arrays import (
@@ -173,7 +173,7 @@ class Search(ABC):
         partners = (
             Companions(self.space, lasts, lambda chosen: self._fewest_below(nodes.take(chosen)))
             if are_many
-            else Siblings(is_first, self.space.groups[lasts])
+            else self._siblings(nodes, is_first)
         )
 
         least = np.maximum(nodes.tallies - (self.max_len - nodes.length) * removable, 0)
@@ -183,18 +183,29 @@ class Search(ABC):
         pending = partners.in_turn(
             pending, self.quality.bound(nodes.tallies, nodes.tallies, self.totals(nodes.roots))[pending]
         )
-        while len(
-            pending := pending[self.best.may_enter(bounds[pending], length)] if self.uses_bounds else pending
-        ):
+        while len(pending):
             self.space.counter.engine.progress.show(f"searching: {self.visited:,} patterns so far")
-            part = next(slices(partners.sizes[pending[: self._batch]], self._batch * (8 if are_many else 1)))
-            self._batch = min(2 * self._batch, LARGEST_BATCH)
-            own, other = partners.of(pending[part])
-            kept = np.flatnonzero(self.may_join(lasts.take(own), lasts.take(other)))
-            self._extend(
-                nodes, lasts, *self._promising(nodes, removed, removable, own.take(kept), other.take(kept))
-            )
-            pending = pending[part.stop :]
+            head = pending[: self._batch]
+            is_open = self.best.may_enter(bounds[head], length) | (not self.uses_bounds)
+            part = next(slices(partners.sizes[head] * is_open, self._batch * (8 if are_many else 1)))
+            chosen, pending = head[part][is_open[part]], pending[part.stop :]
+            if len(chosen):
+                self._batch = min(2 * self._batch, LARGEST_BATCH)
+                own, other = partners.of(chosen)
+                kept = np.flatnonzero(self.may_join(lasts.take(own), lasts.take(other)))
+                self._extend(
+                    nodes,
+                    lasts,
+                    *self._promising(nodes, removed, removable, own.take(kept), other.take(kept)),
+                )
+
+    def _siblings(self, nodes: Patterns, is_first: Flags) -> Siblings:
+        groups, length = self.space.groups[nodes.sets[:, -1]], nodes.length + 1
+        if self.has_one_root and self.uses_bounds and length == self.max_len and len(nodes) > FEW_CONDITIONS:
+            least = self.judge.least_chi2(length, self.judge.target.size(nodes.tallies).max())
+            if least > len(self.space.totals) and (sieve := self.space.sieve):
+                return Sifted(is_first, groups, self.space.items(nodes.sets), sieve, least)
+        return Siblings(is_first, groups)
 
     def _fewest_below(self, nodes: Patterns) -> int:
         """The least count with which a refinement of any of these could still be reported."""

@@ -4,8 +4,18 @@ from collections.abc import Callable
 
 import numpy as np
 
+from sqlmine.counting.counter import Sieve
 from sqlmine.miners.space import Space
-from sqlmine.support.arrays import Flags, Floats, Ints, first_of_run, ranges, run_starts, stable_order
+from sqlmine.support.arrays import (
+    Flags,
+    Floats,
+    Ints,
+    first_of_run,
+    offsets_of,
+    ranges,
+    run_starts,
+    stable_order,
+)
 
 # Every pair of this many conditions is quick to try.
 FEW_CONDITIONS = 1000
@@ -26,6 +36,29 @@ class Siblings:
         """The pairs of a chosen pattern and a partner, in the order of the chosen."""
         sizes = self.sizes[chosen]
         return np.repeat(chosen, sizes), ranges(self._firsts[chosen], sizes)
+
+
+class Sifted(Siblings):
+    """For patterns that will grow no further, only those that the index's sieve finds might be significant."""
+
+    def __init__(self, is_first: Flags, groups: Ints, items: Ints, sieve: Sieve, least_chi2: float) -> None:
+        super().__init__(is_first, groups)
+        self._items, self._added, self._sieve, self._least_chi2 = (
+            items,
+            items[:, -1].copy(),
+            sieve,
+            least_chi2,
+        )
+        # Few pass, so a batch can be larger.
+        self._tried, self.sizes = self.sizes, -(-self.sizes // 16)
+
+    def of(self, chosen: Ints) -> tuple[Ints, Ints]:
+        firsts, ends = self._firsts[chosen], offsets_of(self._tried[chosen])
+        kept = np.flatnonzero(
+            self._sieve(self._items[chosen], firsts, np.diff(ends), self._added, self._least_chi2)
+        )
+        place = np.searchsorted(ends, kept, side="right") - 1
+        return chosen[place], firsts[place] + kept - ends[place]
 
 
 class Companions(Siblings):

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from sqlmine.counting.counter import Counter
+from sqlmine.counting.counter import Counter, Sieve
 from sqlmine.data.wording import Condition
 from sqlmine.support.arrays import Array, Flags, Ints, ranges
 from sqlmine.support.errors import Error
@@ -64,6 +64,11 @@ class Space:
     def totals(self) -> Ints:
         """The transactions in each class."""
         return self._of_part(self.counter.totals)
+
+    @property
+    def sieve(self) -> Sieve | None:
+        """The counter's, if each condition is one of its items, and its classes are those that are mined."""
+        return None if self._subtracts or self._has_holdout else self.counter.sieve
 
     def items(self, sets: Ints) -> Ints:
         """Each condition as an item of the counter. An absence that is not stored gives only its first term."""

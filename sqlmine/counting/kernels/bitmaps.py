@@ -185,3 +185,53 @@ def count_near_misses(sets: Array, failing: Array, is_row: Array, segments: Arra
                 for word in range(len(own)):
                     total += popcount(own[word] & ~others[word])
                 out[number, position, label] += total * weight
+
+
+@helper
+def _count_classes(cover: Array, dense: Array, slot: int, segments: Array, counts: Array) -> float:
+    size = 0
+    for label in range(len(counts)):
+        counts[label] = 0
+    for segment in range(len(segments)):
+        count, first = 0, segments[segment, 0]
+        for word in range(segments[segment, 1] - first):
+            count += popcount(cover[at(first + word)] & dense[at(slot), at(first + word)])
+        counts[at(segments[segment, 2])] += count * segments[segment, 3]
+        size += count * segments[segment, 3]
+    return float(size)
+
+
+@kernel
+def sift_dense(
+    sets: Array,
+    firsts: Array,
+    sizes: Array,
+    added: Array,
+    slot_of: Array,
+    dense: Array,
+    segments: Array,
+    classes: int,
+    least: float,
+    out: Array,
+) -> None:
+    """For each set of slots and item of its range, note whether the item may split its classes with a chi2 above `least`."""
+    cover, general, counts = np.empty(dense.shape[1], np.int64), np.empty(classes), np.empty(classes)
+    shares, inverses, done = np.empty(classes), np.empty(classes), 0
+    for row in range(len(sets)):
+        if sets[row].min() < 0:
+            out[done : done + sizes[row]] = True
+            done += sizes[row]
+            continue
+        cover[:] = -1
+        for slot in sets[row]:
+            cover &= dense[slot]
+        whole = _count_classes(cover, dense, sets[row, 0], segments, general)
+        for label in range(classes):
+            shares[label], inverses[label] = general[label] / whole, 1 / max(general[label], 1)
+        for place in range(firsts[row], firsts[row] + sizes[row]):
+            slot, spread = slot_of[at(added[at(place)])], 0.0
+            size = _count_classes(cover, dense, max(slot, 0), segments, counts)
+            for label in range(classes):
+                spread += (counts[label] - shares[label] * size) ** 2 * inverses[label]
+            out[at(done)] = slot < 0 or spread * whole * whole > least * size * (whole - size)
+            done += 1

@@ -7,7 +7,8 @@ import numpy as np
 from sqlmine.counting.kernels.jit import helper, kernel
 from sqlmine.support.arrays import Array, Floats, Ints
 
-UNKNOWN, PASSES, FAILS = -1, 0, 1
+# A row that fails a test gets 1.
+UNKNOWN, PASSES = -1, 0
 
 
 class Stored(NamedTuple):

@@ -1,11 +1,12 @@
 """Decides the type of each column of a delimited file, from all its cells."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext, suppress
 from typing import NamedTuple
 
 from sqlmine.data.fields import MARK
 from sqlmine.data.files.paths import FileOptions
-from sqlmine.data.kinds import Kind, kind_of
+from sqlmine.data.kinds import kind_of
 from sqlmine.engines.engine import Engine
 from sqlmine.engines.trees import Tree, column, sql, try_cast
 from sqlmine.support.errors import Error
@@ -116,23 +117,32 @@ def readings_of(engine: Engine, cells: Tree, names: list[str], options: FileOpti
         is_first = False
     # What one column can only mean, the whole file means.
     settled = {own[0].choice for own in suiting.values() if len(own) == 1}
-    return {name: _chosen(engine, cells, name, own, settled) for name, own in suiting.items()}
+    chosen = {}
+    for name, own in suiting.items():
+        # A key or a category that could be two dates does as well as text.
+        with suppress(_Ambiguous) if _among(name, options.codes) else nullcontext():
+            chosen[name] = _chosen(engine, cells, name, own, settled)
+    return chosen
+
+
+class _Ambiguous(Error):
+    pass
+
+
+def _among(name: str, names: Iterable[str]) -> bool:
+    return any(each.strip().casefold() == name.casefold() for each in names)
 
 
 def _allowed(name: str, options: FileOptions) -> list[Reading]:
-    def among(names: Iterable[str]) -> bool:
-        return any(each.strip().casefold() == name.casefold() for each in names)
-
-    if among(options.unused) or not (options.needed is None or among(options.needed)):
+    if _among(name, options.unused) or not (options.needed is None or _among(name, options.needed)):
         # A column that is not used must not stop the call by being ambiguous.
         return [each for each in _READINGS if each.choice is None or each is _PLAIN_NUMBERS]
-    barred = next((kinds for own, kinds in options.codes.items() if among([own])), None)
+    barred = next((kinds for own, kinds in options.codes.items() if _among(name, [own])), None)
     return [
         each
         for each in _READINGS
         if kind_of("DOUBLE" if each.takes_marks else each.type) not in (barred or ())
         and (each.choice is None or getattr(options, each.choice[0]) in (None, each.choice[1]))
-        and not (barred and kind_of(each.type) is Kind.TIME and each.choice and options.day_first is None)
     ]
 
 
@@ -202,7 +212,7 @@ def _chosen(
     )
     for (cell,) in engine.rows("comparing two readings", query):
         if not is_number:
-            raise Error(
+            raise _Ambiguous(
                 f"Column {name!r} has dates such as {cell!r}, which may have the day or the month first. "
                 "Say which with `day_first`."
             )

@@ -113,19 +113,34 @@ def _title_lines(head: list[tuple[int, list[str]]]) -> int:
         for place, size in enumerate(filled)
         if size > 1 and (size > 2 or widest <= 2 or 0 not in filled[place : filled.index(widest)])
     )
+    header += _is_banner([row for _, row in head[header : header + 3]])
     is_unnamed_index = len(head[0][1]) == 2 and head[0][1][1:] != [""] and filled[0] == 1
     return header if header <= MAX_TITLE_LINES and not is_unnamed_index else 0
 
 
+def _is_banner(rows: list[list[str]]) -> bool:
+    """Whether the first row labels groups of columns: it has gaps, and below it come all words, and then numbers."""
+    return (
+        len(rows) == 3
+        and rows[0].count("") > 1
+        and all(rows[1])
+        and not _has_number(rows[1])
+        and _has_number(rows[2])
+    )
+
+
+def _has_number(row: list[str]) -> bool:
+    return any(re.fullmatch(r"[-+]?[\d.,:/ -]+", cell) for cell in row)
+
+
 def _is_header(engine: Engine, sniff: str, file: TextFile, dialect: list[Tree], row: list[str]) -> bool:
     """A row of words is one. If it has numbers, the sniffer compares it with the rows below."""
-    if not any(re.fullmatch(r"[-+]?[\d.,:/ -]+", cell) for cell in row):
+    if not _has_number(row):
         return True
-    return bool(
-        engine.rows("finding the header", sql(sniff, path=file.path, longest=_LONGEST_LINE, more=dialect))[0][
-            2
-        ]
+    [(_, _, has_header, _)] = engine.rows(
+        "finding the header", sql(sniff, path=file.path, longest=_LONGEST_LINE, more=dialect)
     )
+    return bool(has_header)
 
 
 def _unique(header: list[str]) -> list[str]:

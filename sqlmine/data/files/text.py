@@ -66,6 +66,8 @@ def _prepared(path: str, version: object, sheet: str | None) -> TextFile:
             return _from_workbook(path, sheet)
         with pa.input_stream(path) as stream:
             sample = stream.read(SAMPLE_BYTES)
+        if not sample:
+            return TextFile(path)
         is_whole = len(sample) < SAMPLE_BYTES
         # An even number of bytes, which ends with a line, splits no character.
         decoded = UnicodeDammit(
