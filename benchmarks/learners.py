@@ -16,6 +16,7 @@ from benchmarks.harness import Comparison, data_folder, print_row, scratch_file,
 
 J48, PART = "weka.classifiers.trees.J48", "weka.classifiers.rules.PART"
 TARGETS = {"adult": "income", "vote": "Class", "hypothyroid": "Class", "credit-g": "class"}
+MOST_SECONDS = int(os.environ.get("WEKA_SECONDS", 300))
 ADULT_TRAINING_ROWS = 32_561
 
 
@@ -73,7 +74,10 @@ def weka(classifier, pairs, seconds=0):
         str(seconds),
     ]
     files = [path for pair in pairs for path in arff_files(*pair)]
-    lines = subprocess.run([*command, *files], capture_output=True, text=True, check=True).stdout.splitlines()
+    done = subprocess.run(
+        [*command, *files], capture_output=True, text=True, check=True, timeout=MOST_SECONDS
+    )
+    lines = done.stdout.splitlines()
     return [tuple(map(float, line.split())) for line in lines]
 
 
@@ -135,8 +139,11 @@ def _beside(table, workload, verb, classifier, training, test):
         verb("FROM t LIMIT 2000", target=target, counting="kernel", con=con)
         seconds, model = timed(work, seconds=8)
         own_share = accuracy_of(model, test, target)
-    [(their_seconds, their_share, their_size)] = weka(classifier, [(training, test)], seconds=12)
-    sizes = f"{own_share:.2%} right, against {their_share:.2%} with {their_size:,.0f}"
+    try:
+        [(their_seconds, their_share, their_size)] = weka(classifier, [(training, test)], seconds=12)
+        sizes = f"{own_share:.2%} right, against {their_share:.2%} with {their_size:,.0f}"
+    except subprocess.TimeoutExpired:
+        their_seconds, sizes = MOST_SECONDS, f"{own_share:.2%} right; the peer was stopped"
     table.add(f"{workload}: {sizes}", len(model), seconds, {classifier.rpartition(".")[2]: their_seconds})
 
 

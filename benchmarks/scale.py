@@ -62,7 +62,7 @@ def spark():
     import servers
     from pyspark.ml.fpm import FPGrowth
 
-    table = Comparison("`itemsets` on Spark, `local[2]`", ["MLlib FPGrowth"])
+    table = Comparison("`itemsets` on Spark, `local[2]`")
     with (
         tempfile.TemporaryDirectory() as folder,
         servers.spark_session(folder, **{"spark.driver.memory": "8g"}) as session,

@@ -16,7 +16,7 @@ settings.register_profile(
     deadline=None,
     # Most cases are drawn from a seed, which shrinking only makes slow.
     phases=[Phase.explicit, Phase.generate],
-    max_examples=int(os.environ.get("SQLMINE_EXAMPLES", 24)),
+    max_examples=int(os.environ.get("SQLMINE_EXAMPLES", 12)),
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

@@ -1,5 +1,8 @@
 """Short ways to write baskets and to read results."""
 
+import re
+from pathlib import Path
+
 import duckdb
 from hypothesis import strategies as st
 
@@ -59,3 +62,9 @@ def selected(result, relation, weight="1"):
         relation.filter(row["predicate"]).aggregate(f"coalesce(sum({weight}), 0)").fetchall()[0][0]
         for row in rows(result)
     ]
+
+
+def example_for(engine):
+    """The code in the manual that needs this engine."""
+    page = (Path(__file__).parents[1] / "docs" / "scale.md").read_text(encoding="utf-8")
+    return re.search(rf"## {engine}\n\n```py\n(.*?)```", page, re.DOTALL)[1]

@@ -10,6 +10,7 @@ import duckdb
 import pytest
 
 import sqlmine
+from sqlmine.applying.uses import USES
 from sqlmine.cli import main
 from sqlmine.cli.prompt import run_script
 from sqlmine.measures.interest import MEASURES
@@ -21,10 +22,12 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.fixture
-def shop_file(tmp_path, monkeypatch):
+def shop_file(tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "110")
-    sqlmine.example_shop(duckdb.connect("shop.duckdb")).close()
+    # The tutorial makes its own.
+    if "tutorial" not in request.node.name:
+        sqlmine.example_shop(duckdb.connect("shop.duckdb")).close()
 
 
 def run_block(language, code, monkeypatch, names):
@@ -69,11 +72,28 @@ def test_example(example, capsys, tmp_path, monkeypatch):
     assert "Nothing found" not in capsys.readouterr().out != ""
 
 
-def test_every_option_and_measure_is_documented():
-    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
-    options = {name for verb in VERBS.values() for name in verb.parameters}
-    assert [
+def options_table():
+    """A row for each meaning of each option, in the words of its own help."""
+    takers = {}
+    for operation in [*VERBS.values(), *USES.values()]:
+        for name, each in operation.parameters.items():
+            takers.setdefault((name, each.option.help), []).append(operation.name)
+    lines = ["| Option | Meaning | Taken by |", "|---|---|---|"]
+    for (name, meaning), names in sorted(takers.items()):
+        shown = ["every verb", *names[len(VERBS) :]] if set(VERBS) <= set(names) else names
+        lines.append(f"| `{name}` | {meaning} | {', '.join(shown)} |")
+    return "\n".join(lines)
+
+
+def test_the_reference_is_complete():
+    page = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
+    assert options_table() in page, f"Put this in the page:\n{options_table()}"
+    given = dict.fromkeys(["target", "group_by", "metric", "item"], "x") | {"holdout": 0.5}
+    columns = {
         name
-        for name in {*options, *MEASURES, *BINARY_MEASURES, *NUMERIC_MEASURES}
-        if f"`{name}`" not in manual
+        for verb in VERBS.values()
+        for name in verb.schema(verb.checked({name: given[name] for name in given.keys() & verb.parameters}))
+    }
+    assert [
+        name for name in {*columns, *MEASURES, *BINARY_MEASURES, *NUMERIC_MEASURES} if f"`{name}`" not in page
     ] == []

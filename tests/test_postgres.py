@@ -5,7 +5,7 @@ import sys
 
 import pytest
 import servers
-from helpers import spelled
+from helpers import example_for, spelled
 
 import sqlmine
 from sqlmine.support.progress import Progress
@@ -162,3 +162,14 @@ def test_the_command_never_shows_the_password(url, tmp_path):
             True,
             False,
         ), done.stderr
+
+
+def test_the_manuals_example(url):
+    with psycopg.connect(url) as con:
+        con.execute("CREATE TABLE order_lines AS SELECT id AS order_id, item AS product FROM t")
+    exec(
+        example_for("PostgreSQL").replace("postgresql://analyst@localhost/shop", url),
+        names := {"sqlmine": sqlmine},
+    )
+    with names["con"] as con:
+        assert con.execute("SELECT order_id, item FROM offers").fetchall() == [(2, "b")]

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import spelled
+from helpers import example_for, spelled
 
 import sqlmine
 
@@ -55,3 +55,10 @@ def test_scratch_tables_go_where_the_setting_says(spark):
     spark.conf.unset("spark.sqlmine.scratchSchema")
     with pytest.raises(sqlmine.Error, match="spark cannot read"):
         sqlmine.itemsets([["a"]], con=spark)
+
+
+def test_the_manuals_example(spark):
+    spark.createDataFrame([(1, "a"), (2, "a")], "order_id long, product string").createTempView("order_lines")
+    exec(example_for("Spark"), names := {"sqlmine": sqlmine, "spark": spark})
+    spark.catalog.dropTempView("order_lines")
+    assert spelled(names["found"]) == {"a": 2}
