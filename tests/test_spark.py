@@ -20,7 +20,7 @@ with servers.spark_session(sys.argv[1], {arguments}) as spark:
     for verb, source, options in (suite.CALLS[number] for number in {numbers}):
         found, expected = getattr(sqlmine, verb)(frames[source], **options), suite.in_memory(verb, source, options)
         pandas.testing.assert_frame_equal(*(suite.figures(each.df(), source == "people") for each in (found, expected)))
-        assert found.match(frames[source]).count() == found.df()["count"].sum()
+        assert found.match(frames[source]).count() == len(expected.match(suite.TABLES[source])) > 0
     assert spark.sql("SHOW TABLES").collect() == []
 """
 
