@@ -1,12 +1,17 @@
 """Both spellings answer a miner's questions as a matrix does, at sizes that reach every layout."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
 import pytest
 
+from sqlmine.counting import bitmap_reader
+from sqlmine.counting.bitmaps import Bitmaps
 from sqlmine.counting.choice import run_search
+from sqlmine.counting.kernels.projection import count_projected
+from sqlmine.counting.transactions import Transactions
 from sqlmine.data.dataset import Threshold
 from sqlmine.data.shapes import ShapeOptions, read_dataset
 from sqlmine.data.sources import Labelling, open_source
@@ -59,3 +64,48 @@ def test_counts_sums_and_new_items(con, counting, shape, rows, has_values):
         options = ShapeOptions(**OPTIONS | given, bins=5, binning="quantile", weight="w", outcomes=[])
         dataset = read_dataset(engine, replace(source, labelling=labelling), options, Threshold())
         run_search(engine, dataset, [np.arange(10)], counting, check)
+
+
+@pytest.mark.parametrize("rows", [40_000, 300_000])
+def test_many_sets_are_counted_on_the_rows_of_their_first_item(rows, monkeypatch):
+    random = np.random.default_rng(rows)
+    held = random.random((rows, 70)) < np.geomspace(0.6, 0.002, 70)
+    weights, classes = random.choice([0, 1, 1, 2, 5], rows), random.integers(0, 3, rows, np.int32)
+    values = random.random(rows)
+    blocks = [
+        Transactions(
+            offsets_of(held[part].sum(axis=1)),
+            np.nonzero(held[part])[1],
+            weights[part],
+            classes[part],
+            70,
+            values[part],
+        )
+        for part in np.array_split(np.arange(rows), 3)
+    ]
+    bitmaps = Bitmaps(blocks, np.arange(70, dtype=np.int32), 3, 2)
+    heads = set()
+
+    def recording(sets, *arguments):
+        heads.update(sets[:, 0].tolist())
+        count_projected(sets, *arguments)
+
+    monkeypatch.setattr(bitmap_reader, "count_projected", recording)
+    monkeypatch.setattr(bitmap_reader, "TRANSPOSE_COST", 0.1)
+    monkeypatch.setattr(bitmap_reader, "SET_COST", 0)
+    for _ in range(2):
+        # Each round makes a new item, which an earlier transposed index lacks.
+        [new] = bitmaps.define(np.array([0, 0]), np.array([[1], [held.shape[1] - 1]]))
+        held = np.column_stack([held, held[:, 1] | held[:, -1]])
+        for _ in range(6):
+            bitmaps.define(np.array([0]), np.array([[2]]))
+            held = np.column_stack([held, held[:, 2]])
+        sets = random.permutation(
+            [(head, *tail) for head in (0, 12, 40, 69) for tail in product((3, new), range(0, new, 4))]
+        )
+        by_class = (classes[:, None] == np.arange(3)) * weights[:, None]
+        covers = [np.flatnonzero(held[:, a] & held[:, b] & held[:, c]) for a, b, c in sets]
+        assert bitmaps.count(sets).tolist() == [by_class[cover].sum(axis=0).tolist() for cover in covers]
+        sums = [[values[cover] ** power @ by_class[cover] for power in (1, 2)] for cover in covers]
+        assert bitmaps.sums(sets) == pytest.approx(np.array(sums))
+    assert heads >= {12, 40, 69}

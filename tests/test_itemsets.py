@@ -103,6 +103,22 @@ def test_larger_inputs_agree_with_a_matrix(con, kind, n_items, rows, top_share, 
         assert counts(found) == expected
 
 
+@pytest.mark.parametrize("cells_per_set", [1, 10])
+@given(
+    data=random_baskets(8), min_count=st.integers(1, 3), containing=some_items.map(lambda items: items[:1])
+)
+def test_tall_tables_equal_brute_force(cells_per_set, data, min_count, containing):
+    """They are searched level by level, until the sets prove to be many."""
+    source, options = as_shape("one-hot", data, [1] * len(data), None)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("sqlmine.counting.kernel_counter.TALL_FROM_CELLS", 0)
+        patch.setattr("sqlmine.miners.itemsets.CELLS_PER_SET", cells_per_set)
+        found = sqlmine.itemsets(
+            source, min_count=min_count, containing=containing, counting="kernel", con=SHARED, **options
+        )
+    assert counts(found) == oracle.itemsets(data, min_count, containing=containing)
+
+
 def test_weights_beyond_32_bits(con, counting):
     table = pa.table({"i": baskets("abc ab bc"), "w": [5 * 10**12 + 1, 3, 2**33]})
     found = spelled(sqlmine.itemsets(table, item="i", weight="w", min_count=1, counting=counting, con=con))

@@ -1,29 +1,19 @@
 """The kernels' vertical index, for counting batches of conjunctions."""
 
-from collections.abc import Callable
 from copy import copy
-from functools import reduce
-from itertools import product
+from functools import cached_property, reduce
 
 import numpy as np
 
-from sqlmine.counting.kernels.bitmaps import TILE_WORDS, count_dense, count_sparse, fill_index, sift_dense
+from sqlmine.counting.bitmap_reader import SETS_PER_TASK, BitmapReader
+from sqlmine.counting.kernels.bitmaps import TILE_WORDS, fill_index, sift_dense
 from sqlmine.counting.kernels.rows import tally_rows
 from sqlmine.counting.transactions import Transactions
-from sqlmine.support.arrays import Array, Flags, Floats, Ints, offsets_of, ranges, slices
+from sqlmine.support.arrays import Flags, Floats, Ints, offsets_of, ranges, slices
 from sqlmine.support.threads import in_threads
 
 # An item in fewer than one row of this many is a list. Scanning its bitmap would take longer.
 SPARSE_BELOW = 256
-# A task reads about this many words, which keeps Ctrl-C prompt.
-WORDS_PER_TASK = 1 << 26
-SETS_PER_TASK = 1 << 14
-TASKS_AT_ONCE = 64
-LONG_BITMAP = 8 * TILE_WORDS
-# Adding the values of a word takes as long as counting this many.
-SUM_COST = 16
-
-_NO_COUNTS, _NO_SUMS = np.empty((0, 0), np.int64), np.empty((0, 0, 0))
 
 
 class Bitmaps:
@@ -70,11 +60,11 @@ class Bitmaps:
 
     def count(self, sets: Ints) -> Ints:
         """The count of each set in each class."""
-        return self._add_up(sets, np.empty(0), (self._classes,), np.int64)
+        return self._reader.add_up(sets)
 
     def sums(self, sets: Ints) -> Floats:
         """The sums of each set's values, and of their squares, in each class."""
-        return self._add_up(sets, self._values, (2, self._classes), np.float64)
+        return self._reader.add_up(sets, self._values)
 
     @property
     def are_short(self) -> bool:
@@ -98,9 +88,11 @@ class Bitmaps:
         """Add a bitmap for each owner: the OR of its terms, each the AND of some items or their absence."""
         n_new, first_slot, first_rank = int(owners[-1]) + 1, self._n_slots, len(self._slot_of)
         self._n_slots += n_new
+        vars(self).pop("_reader", None)
         if self._n_slots > len(self._dense):
-            spare = np.zeros((self._n_slots + 16 - len(self._dense), self._dense.shape[1]), np.int64)
-            self._dense = np.concatenate([self._dense, spare])
+            # Spare bitmaps cost nothing until they are written.
+            old, self._dense = self._dense, np.zeros((self._n_slots + 128, self._dense.shape[1]), np.int64)
+            self._dense[:first_slot] = old[:first_slot]
         for owner, term in zip(owners.tolist(), terms.tolist(), strict=True):
             parts = [
                 self._bitmap(rank) if rank >= 0 else self._is_row & ~self._bitmap(~rank) for rank in set(term)
@@ -114,6 +106,7 @@ class Bitmaps:
     def only(self, ranks: Ints, room: int) -> "Bitmaps":
         """A copy that has just these items, numbered in this order, and room for some new ones."""
         other, slots = copy(self), self._slot_of[ranks]
+        vars(other).pop("_reader", None)
         other._n_slots, other._sizes = int((slots >= 0).sum()), self._sizes[ranks]
         other._slot_of = np.where(slots >= 0, np.cumsum(slots >= 0) - 1, -1).astype(np.int32)
         other._dense = np.zeros((other._n_slots + room, self._dense.shape[1]), np.int64)
@@ -130,53 +123,10 @@ class Bitmaps:
         np.bitwise_or.at(bits, places >> 6, 1 << (places & 63))
         return bits
 
-    def _add_up(self, sets: Ints, values: Floats, shape: tuple[int, ...], dtype: type) -> Array:
-        words = self._dense.shape[1]
-        step, span = self._task_size(len(sets), SUM_COST if len(values) else 1)
-
-        def run(kernel: Callable[..., None], part: Ints, *index: Array | int) -> Array:
-            out: Array = np.zeros((len(part), *shape), dtype)
-            outputs = (_NO_COUNTS, out) if len(values) else (out, _NO_SUMS)
-            kernel(np.ascontiguousarray(part, np.int32), *index, self._segments, values, *outputs)
-            return out
-
-        def add_part(task: tuple[int, int]) -> Array:
-            start, first = task
-            part = sets[start : start + step]
-            slots, dense = self._slot_of.take(part), (self._dense, first, min(first + span, words))
-            if slots.min() >= 0:
-                return run(count_dense, slots, *dense)
-            is_sparse = reduce(np.minimum, slots.T) < 0
-            out: Array = np.zeros((len(part), *shape), dtype)
-            out[~is_sparse] = run(count_dense, slots[~is_sparse], *dense)
-            if not first:
-                lists = self._slot_of, self._dense, self._starts, self._places, self._segment_of
-                out[is_sparse] = run(count_sparse, self._rare_first(part[is_sparse]), *lists)
-            return out
-
-        totals: Array = np.zeros((len(sets), *shape), dtype)
-        tasks = list(product(range(0, len(sets), step), range(0, words, span)))
-        for group in range(0, len(tasks), TASKS_AT_ONCE):
-            some = tasks[group : group + TASKS_AT_ONCE]
-            for (start, _), part in zip(some, in_threads(add_part, some, self._threads), strict=True):
-                totals[start : start + step] += part
-        return totals
-
-    def _task_size(self, n_sets: int, cost: int) -> tuple[int, int]:
-        """The sets and the words of one task. Long bitmaps are cut by words, so that a task's stay in the cache."""
-        words, budget, shares = self._dense.shape[1], WORDS_PER_TASK // cost, 2 * self._threads
-        if words > LONG_BITMAP:
-            most = budget // max(1, min(SETS_PER_TASK, n_sets))
-            return SETS_PER_TASK, max(TILE_WORDS, min(most, max(words // shares, LONG_BITMAP)))
-        # A very small task is not worth a thread.
-        fewest = max(1, (budget >> 7) // (words + 32))
-        return min(SETS_PER_TASK, max(n_sets // shares + 1, fewest)), max(words, 1)
-
-    def _rare_first(self, sets: Ints) -> Ints:
-        rows = np.flatnonzero(self._slot_of[sets[:, 0]] >= 0)
-        rarest = self._sizes[sets[rows]].argmin(axis=1)
-        sets[rows, 0], sets[rows, rarest] = sets[rows, rarest], sets[rows, 0]
-        return sets
+    @cached_property
+    def _reader(self) -> BitmapReader:
+        lists = self._starts, self._places, self._segment_of, self._segments, self._sizes
+        return BitmapReader(self._slot_of, self._dense[: self._n_slots], *lists, self._classes, self._threads)
 
 
 def layout(rows: Transactions, classes: int) -> tuple[Ints, Ints]:

@@ -67,6 +67,11 @@ class Counter(Index, ABC):
         return None
 
     @property
+    def is_tall(self) -> bool:
+        """Whether the items are so few, and the distinct rows so many, that levels are counted sooner than that."""
+        return False
+
+    @property
     def sieve(self) -> Sieve | None:
         """A test that takes less time than it would to bring the counts back, if the index has one."""
         return None

@@ -17,6 +17,8 @@ from sqlmine.data.dataset import CodedRows, Dataset
 from sqlmine.engines.engine import Engine
 from sqlmine.support.arrays import Floats, Ints, pooled
 
+TALL_FROM_CELLS, TALL_UP_TO_ITEMS = 1 << 21, 400
+
 
 class KernelCounter(Counter):
     """An index in memory: the distinct transactions as rows of ranks, and bitmaps made from them."""
@@ -31,7 +33,17 @@ class KernelCounter(Counter):
     def depth_first(self, query: ItemsetQuery) -> DepthFirstSearch:
         return DepthFirstSearch(self._rows, query, self.engine.threads, self.engine.progress)
 
+    @cached_property
+    def is_tall(self) -> bool:
+        is_large = self.dataset.size >= TALL_FROM_CELLS and len(self.order) <= TALL_UP_TO_ITEMS
+        return is_large and bool(self._raw) and self._rows_serve_as_they_come
+
     def pairs(self, min_count: int, higher: range = ALL_RANKS) -> tuple[Ints, Ints]:
+        if self.is_tall:
+            pairs = np.column_stack(np.tril_indices(min(len(self.order), higher.stop), -1))
+            pairs = pairs[pairs[:, 0] >= higher.start]
+            counts = self.count(pairs).sum(axis=1)
+            return pairs[counts >= min_count], counts[counts >= min_count]
         search = self.depth_first(ItemsetQuery.for_pairs(min_count, higher))
         for level in search.levels(np.arange(len(self.order), dtype=np.int32)):
             return level.sets[:, ::-1], level.counts
@@ -76,14 +88,17 @@ class KernelCounter(Counter):
 
     @cached_property
     def _bitmaps(self) -> Bitmaps:
-        if isinstance(self.dataset.coded, CodedRows) and self._raw and not self._merging_pays():
+        if self._raw and self._rows_serve_as_they_come:
             blocks, rank_of = self._raw, self._rank_of_raw
         else:
             blocks, rank_of = [self._rows], np.arange(len(self.order), dtype=np.int32)
         return Bitmaps(blocks, rank_of, self.dataset.classes, self.engine.threads)
 
-    def _merging_pays(self) -> bool:
-        """Whether a table is large, and its first rows repeat."""
-        if len(self._raw) == 1 or self.dataset.has_values:
+    @cached_property
+    def _rows_serve_as_they_come(self) -> bool:
+        """Merging pays only if a table is large, and its first rows repeat. Lines always need it."""
+        if not isinstance(self.dataset.coded, CodedRows):
             return False
-        return 3 * len(self._raw[0].recoded(self._rank_of_raw, len(self.order))) < 2 * len(self._raw[0])
+        if len(self._raw) == 1 or self.dataset.has_values:
+            return True
+        return 3 * len(self._raw[0].recoded(self._rank_of_raw, len(self.order))) >= 2 * len(self._raw[0])

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,8 @@ from sqlmine.miners.closures import ClosureSearch
 from sqlmine.support.arrays import Ints
 
 ADVICE_SECONDS = 1.0
+# With more than a set for this many cells, a depth-first search wins even on a tall table.
+CELLS_PER_SET = 100
 
 
 def find_itemsets(counter: Counter, query: ItemsetQuery) -> FinishedSearch:
@@ -21,6 +24,10 @@ def find_itemsets(counter: Counter, query: ItemsetQuery) -> FinishedSearch:
     # Whether a set is a generator depends on all its subsets, which only a level-wise search holds.
     if query.kind == "generator":
         return LevelwiseSearch(counter, query)
+    if query.kind == "frequent" and counter.is_tall:
+        few = min(query.max_results, counter.dataset.size // CELLS_PER_SET)
+        with suppress(TooMany):
+            return LevelwiseSearch(counter, replace(query, max_results=few))
     if (finished := counter.depth_first(query)) is not None:
         return finished
     return LevelwiseSearch(counter, query) if query.kind == "frequent" else ClosureSearch(counter, query)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sqlmine.counting.kernels.instructions import WORD_LANES, add_chosen, at, popcount
+from sqlmine.counting.kernels.instructions import WORD_LANES, add_chosen, at, count_common, int64, popcount
 from sqlmine.counting.kernels.jit import helper, kernel
 from sqlmine.support.arrays import Array
 
@@ -59,9 +59,9 @@ def _shared(sets: Array, row: int) -> int:
 def count_dense(
     sets: Array,
     dense: Array,
+    segments: Array,
     first: int,
     stop: int,
-    segments: Array,
     values: Array,
     counts: Array,
     sums: Array,
@@ -104,10 +104,10 @@ def count_dense(
                     for lane in range(2 * WORD_LANES):
                         sums[row, lane // WORD_LANES, label] += totals[lane] * weight
                     continue
-                count = 0
-                for word in range(words):
-                    count += popcount(covers[at(last), at(low + word)] & dense[slot, at(start + low + word)])
-                counts[row, label] += count * weight
+                own = int64(slot) * dense.shape[1] + start + low
+                counts[row, label] += (
+                    count_common(covers, last * TILE_WORDS + low, dense, own, words) * weight
+                )
 
 
 @kernel
@@ -193,9 +193,8 @@ def _count_classes(cover: Array, dense: Array, slot: int, segments: Array, count
     for label in range(len(counts)):
         counts[label] = 0
     for segment in range(len(segments)):
-        count, first = 0, segments[segment, 0]
-        for word in range(segments[segment, 1] - first):
-            count += popcount(cover[at(first + word)] & dense[at(slot), at(first + word)])
+        first = segments[segment, 0]
+        count = count_common(cover, first, dense, slot * dense.shape[1] + first, segments[segment, 1] - first)
         counts[at(segments[segment, 2])] += count * segments[segment, 3]
         size += count * segments[segment, 3]
     return float(size)

@@ -62,6 +62,13 @@ def _vector_at(builder: Any, kind: Any, array: Any, *offsets: Any) -> Any:
     return builder.bitcast(array, kind.as_pointer())
 
 
+def _spread(builder: Any, kind: Any, value: Any) -> Any:
+    single = builder.insert_element(kind(ir.Undefined), value, cgutils.int32_t(0))
+    return builder.shuffle_vector(
+        single, single, ir.VectorType(cgutils.int32_t, kind.count)([0] * kind.count)
+    )
+
+
 @_instruction(types.uint64, types.int64)
 def at(builder: Any, index: Any) -> Any:
     """Marks an index as never negative, which spares Numba's test for wrapping around."""
@@ -99,6 +106,45 @@ def intersect_lanes(builder: Any, pool: Any, left: Any, right: Any, target: Any,
         counts = builder.shl(_call(builder, f"llvm.ctpop.v{WORD_LANES}i64", _WORDS, both), shifts)
         builder.store(builder.add(builder.load(total), counts), total)
     return _call(builder, f"llvm.vector.reduce.add.v{WORD_LANES}i64", words.type, builder.load(total))
+
+
+@_instruction(types.int64, None, types.int64, None, types.int64, types.int64)
+def count_common(builder: Any, left: Any, left_start: Any, right: Any, right_start: Any, words: Any) -> Any:
+    """The bits that two runs of words have in common."""
+    total, whole = (
+        cgutils.alloca_once_value(builder, _WORDS(None)),
+        builder.and_(words, words.type(-WORD_LANES)),
+    )
+
+    def add(word: Any, load: Callable[[Any], Any]) -> None:
+        first, second = (
+            load(_vector_at(builder, _WORDS, *each, word))
+            for each in ((left, left_start), (right, right_start))
+        )
+        counts = _call(builder, f"llvm.ctpop.v{WORD_LANES}i64", _WORDS, builder.and_(first, second))
+        builder.store(builder.add(builder.load(total), counts), total)
+
+    with cgutils.for_range_slice(builder, words.type(0), whole, words.type(WORD_LANES)) as (word, _):
+        add(word, lambda place: builder.load(place, align=8))
+    rest = builder.icmp_signed(
+        "<", _WORDS(list(range(WORD_LANES))), _spread(builder, _WORDS, builder.sub(words, whole))
+    )
+    masked = f"llvm.masked.load.v{WORD_LANES}i64.p0"
+    add(whole, lambda place: _call(builder, masked, _WORDS, place, cgutils.int32_t(8), rest, _WORDS(None)))
+    return _call(builder, f"llvm.vector.reduce.add.v{WORD_LANES}i64", words.type, builder.load(total))
+
+
+@_instruction(types.none, None, types.int64, types.int64, types.int64)
+def swap_bits(builder: Any, words: Any, first: Any, second: Any, width: Any) -> None:
+    """In WORD_LANES words from two places, swap the odd fields of `width` bits in the first with the even ones in the second."""
+    places = [_vector_at(builder, _WORDS, words, each) for each in (first, second)]
+    upper, lower = (builder.load(each, align=8) for each in places)
+    # The even fields are all ones divided by 2^width + 1.
+    evens = builder.udiv(width.type(-1), builder.add(builder.shl(width.type(1), width), width.type(1)))
+    shift = _spread(builder, _WORDS, width)
+    moved = builder.and_(builder.xor(builder.lshr(upper, shift), lower), _spread(builder, _WORDS, evens))
+    builder.store(builder.xor(upper, builder.shl(moved, shift)), places[0], align=8)
+    builder.store(builder.xor(lower, moved), places[1], align=8)
 
 
 @_instruction(types.none, None, None, types.int64, types.int64)
@@ -140,8 +186,7 @@ def insert_lanes(builder: Any, items: Any, start: Any, end: Any, item: Any) -> A
         return builder.select(builder.icmp_signed(order, first, second), first, second)
 
     old = builder.load(_vector_at(builder, _ITEMS, items, start), align=4)
-    single = builder.insert_element(_ITEMS(ir.Undefined), item, cgutils.int32_t(0))
-    new = builder.shuffle_vector(single, single, _ITEMS([0] * ITEM_LANES))
+    new = _spread(builder, _ITEMS, item)
     shifted = builder.shuffle_vector(old, new, _ITEMS([ITEM_LANES, *range(ITEM_LANES - 1)]))
     builder.store(pick("<", old, pick(">", shifted, new)), _vector_at(builder, _ITEMS, items, end), align=4)
     return pick(">", builder.extract_element(old, cgutils.int32_t(ITEM_LANES - 1)), item)
