@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from itertools import groupby
 from typing import TypeVar, get_args
 
 import numpy as np
@@ -13,9 +14,10 @@ from sqlmine.counting.kernels.regions import (
     PASSES,
     Pieces,
     Stored,
+    apply_test,
     find_branches,
     move_pieces,
-    outcomes,
+    read_ranks,
     select_pieces,
     tally_regions,
 )
@@ -67,10 +69,13 @@ class KernelRows(RowIndex):
         labels = rows.classes if len(rows.classes) else np.zeros(len(rows), np.int32)
         self.totals = np.bincount(labels, rows.weights, dataset.classes).astype(np.int64)
         self._weights, self._parts = rows.weights, labels // self.classes
+        holder_starts, holders = rows.holders if self.variables.are_items else (_NO_OFFSETS, _NO_ITEMS)
         self.stored = Stored(
             ranks,
             rows.offsets,
             rows.items,
+            holder_starts,
+            holders,
             offsets_of(np.array([len(each) for each in values], np.int64)),
             np.concatenate([np.empty(0), *values]),
             (labels % self.classes).astype(np.int32),
@@ -95,13 +100,15 @@ class KernelRows(RowIndex):
             Transactions(offsets, _NO_ITEMS, self._weights, self.stored.labels, 0), self.classes
         )
         is_row, row_at = _bits(row_at >= 0), row_at.clip(0).astype(np.int32)
-        failing = np.empty((len(tests.rows), len(is_row)), np.int64)
+        failing, variables = np.empty((len(tests.rows), len(is_row)), np.int64), tests.rows["variable"]
 
         def fill(numbers: Ints) -> None:
-            marks, found = np.zeros(self.n_values, np.int32), np.empty(len(row_at), np.int32)
-            for number in numbers.tolist():
-                outcomes(self.stored, tests.rows, number, tests.excluded, row_at, marks, found)
-                failing[number] = _bits(found != PASSES)
+            marks, (ranks, found) = np.zeros(self.n_values, np.int32), np.empty((2, len(row_at)), np.int32)
+            for variable, own in groupby(numbers.tolist(), variables.tolist().__getitem__):
+                read_ranks(self.stored, variable, row_at, ranks)
+                for number in own:
+                    apply_test(self.stored, tests.rows, number, tests.excluded, ranks, marks, found)
+                    failing[number] = _bits(found != PASSES)
 
         def count(sets: Ints) -> Ints:
             out = np.zeros((len(sets), sets.shape[1] + 1, self.classes), np.int64)
@@ -114,7 +121,7 @@ class KernelRows(RowIndex):
             out[:, :-1] += out[:, -1:]
             return out
 
-        in_threads(fill, np.array_split(np.arange(len(failing)), threads), threads)
+        in_threads(fill, np.array_split(np.argsort(variables), threads), threads)
         return count
 
     @cached_property

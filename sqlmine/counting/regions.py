@@ -130,14 +130,18 @@ class Regions(ABC):
     def __len__(self) -> int:
         return len(self.tallies)
 
-    def histogram(self, asked: Ints) -> Cells:
-        """The tally of each value of each category or item, in some regions."""
+    def histogram(self, asked: Ints, lightest: float = 0) -> Cells:
+        """The tally of each value of each category or item, in some regions. Lighter items are left out."""
         if not len(asked) or not self.index.variables.sizes.any():
             return Cells(asked[:0], asked[:0], asked[:0], self.tallies[:0])
         cells = self._histogram(asked)
         if not self.index.variables.are_items:
             return cells
-        tallies = np.stack([self.tallies[asked[cells.asked]] - cells.tallies, cells.tallies], axis=1)
+        kept = np.flatnonzero(cells.tallies[:, 0] * (1 + SLACK) >= lightest)
+        cells = Cells._make(each.take(kept, axis=0) for each in cells)
+        tallies = np.stack(
+            [self.tallies.take(asked[cells.asked], axis=0) - cells.tallies, cells.tallies], axis=1
+        )
         values = np.tile([0, 1], len(tallies))
         return Cells(
             cells.asked.repeat(2),

@@ -6,13 +6,16 @@ from sqlmine.support.arrays import Floats, Ints
 
 
 def x_lg_x(values: Floats) -> Floats:
-    return np.asarray(values * np.log2(np.maximum(values, 1e-300)))
+    terms: Floats = np.maximum(values, 1e-300)
+    np.log2(terms, out=terms)
+    terms *= values
+    return terms
 
 
 def information(tallies: Floats) -> Floats:
     """The class entropy in bits, times the weight."""
     terms = x_lg_x(tallies)
-    return np.asarray(terms[:, 0] - terms[:, 1:].sum(axis=1))
+    return np.asarray(terms[:, 0] - np.einsum("ij->i", terms[:, 1:]))
 
 
 def purity(tallies: Floats, is_numeric: bool) -> Floats:

@@ -9,14 +9,18 @@ from sqlmine.support.arrays import Array, Floats, Ints
 
 # A row that fails a test gets 1.
 UNKNOWN, PASSES = -1, 0
+# So many rows show which test of a conjunction is best applied first.
+SAMPLE = 256
 
 
 class Stored(NamedTuple):
-    """The rows. A table has a matrix of ranks, in which -1 is missing, and baskets have lists of items."""
+    """A table as a matrix of ranks, with -1 for missing, or baskets as their items and each item's holders."""
 
     ranks: Ints
     starts: Ints
     items: Ints
+    holder_starts: Ints
+    holders: Ints
     firsts: Ints
     """Where each variable's sorted values start in `values`."""
     values: Floats
@@ -56,7 +60,7 @@ def grown(array: Array, needed: int) -> Array:
 
 
 @helper
-def _count_below(values: Floats, first: int, stop: int, bound: float, with_equal: bool) -> int:
+def _count_below(values: Array, first: int, stop: int, bound: float, with_equal: bool) -> int:
     low, high = first, stop
     while low < high:
         middle = (low + high) >> 1
@@ -68,39 +72,56 @@ def _count_below(values: Floats, first: int, stop: int, bound: float, with_equal
 
 
 @kernel
-def outcomes(
-    stored: Stored, tests: Array, number: int, excluded: Ints, rows: Ints, marks: Ints, out: Ints
-) -> None:
-    """Write how each row does on a test: its value, or whether it passes. `marks` is all zero, and stays so."""
-    test = tests[number]
-    variable = test["variable"]
-    if len(stored.starts):
-        for place in range(len(rows)):
-            is_present = 0
-            for at in range(stored.starts[rows[place]], stored.starts[rows[place] + 1]):
-                is_present |= stored.items[at] == variable
-            out[place] = is_present
-    else:
+def read_ranks(stored: Stored, variable: int, rows: Ints, out: Ints) -> None:
+    """Write the rank of each row's value, or whether it holds an item. That is quickest if the rows rise."""
+    if not len(stored.starts):
         ranks = stored.ranks[variable]
         for place in range(len(rows)):
             out[place] = ranks[np.uint32(rows[place])]
-    if test["by_value"]:
         return
-    first, stop = stored.firsts[variable], stored.firsts[variable + 1]
-    low = _count_below(stored.values, first, stop, test["low"], False)
-    high = _count_below(stored.values, first, stop, test["high"], True)
+    first, stop = stored.holder_starts[variable], stored.holder_starts[variable + 1]
+    at, before, following = first, -1, -1
+    for place in range(len(rows)):
+        row = rows[place]
+        if not before < row <= following:
+            at = at if row > following else first
+            at += _count_below(stored.holders, at, stop, row, False)
+            before = stored.holders[at - 1] if at > first else -1
+            following = stored.holders[at] if at < stop else len(stored.starts)
+        out[place] = row == following
+
+
+@kernel
+def apply_test(
+    stored: Stored, tests: Array, number: int, excluded: Ints, ranks: Ints, marks: Ints, out: Ints
+) -> None:
+    """Write whether each rank passes a test. `marks` is all zero, and stays so."""
+    test = tests[number]
+    first, stop = stored.firsts[test["variable"]], stored.firsts[test["variable"] + 1]
+    low = np.int32(_count_below(stored.values, first, stop, test["low"], False))
+    high = np.int32(_count_below(stored.values, first, stop, test["high"], True))
     if_missing = PASSES if test["takes_missing"] else UNKNOWN
     if test["first"] == test["stop"]:
-        for place in range(len(rows)):
-            out[place] = if_missing if out[place] < 0 else (out[place] < low) | (out[place] >= high)
+        for place in range(len(ranks)):
+            out[place] = if_missing if ranks[place] < 0 else (ranks[place] < low) | (ranks[place] >= high)
         return
     for at in range(test["first"], test["stop"]):
         marks[excluded[at]] = 1
-    for place in range(len(rows)):
-        rank = out[place]
+    for place in range(len(ranks)):
+        rank = ranks[place]
         out[place] = if_missing if rank < 0 else (rank < low) | (rank >= high) | marks[rank]
     for at in range(test["first"], test["stop"]):
         marks[excluded[at]] = 0
+
+
+@kernel
+def _outcomes(
+    stored: Stored, tests: Array, number: int, excluded: Ints, rows: Ints, space: Ints, marks: Ints, out: Ints
+) -> None:
+    """Write how each row does on a test: its value, or whether it passes."""
+    read_ranks(stored, tests[number]["variable"], rows, out if tests[number]["by_value"] else space)
+    if not tests[number]["by_value"]:
+        apply_test(stored, tests, number, excluded, space[: len(rows)], marks, out)
 
 
 @kernel
@@ -119,13 +140,14 @@ def find_branches(
     for region in asked:
         total += pieces.offsets[region + 1] - pieces.offsets[region]
     branches, marks = np.empty(total, np.int32), np.zeros(n_values, np.int32)
+    space = np.empty(total, np.int32)
     sizes, sums = np.zeros(n_values + 1, np.int64), np.zeros((n_values + 1, width))
     cells, tallies = np.zeros((3 * len(asked), 3), np.int64), np.zeros((3 * len(asked), width))
     done = n_cells = 0
     for number in range(len(asked)):
         start, stop = pieces.offsets[asked[number]], pieces.offsets[asked[number] + 1]
         own, rows = branches[done : done + stop - start], pieces.rows[start:stop]
-        outcomes(stored, tests, number, excluded, rows, marks, own)
+        _outcomes(stored, tests, number, excluded, rows, space, marks, own)
         highest = 0
         for place in range(len(own)):
             slot = own[place] + 1
@@ -194,7 +216,11 @@ def select_pieces(
         np.empty(longest, np.int32),
         np.empty(longest),
     )
-    found, marks = np.empty(longest, np.int32), np.zeros(n_values, np.int32)
+    found, space, marks = (
+        np.empty(longest, np.int32),
+        np.empty(longest, np.int32),
+        np.zeros(n_values, np.int32),
+    )
     for number in range(len(asked)):
         start, stop = pieces.offsets[asked[number]], pieces.offsets[asked[number] + 1]
         size, first = stop - start, offsets[number]
@@ -204,8 +230,21 @@ def select_pieces(
         if terms[number] == terms[number + 1]:
             for place in range(size):
                 new_rows[place], new_weights[place] = old_rows[place], old_weights[place]
-        for test in range(terms[number], terms[number + 1]):
-            outcomes(stored, tests, test, excluded, old_rows[:size], marks, found)
+        own = terms[number], terms[number + 1]
+        strictest, fewest = own[0], SAMPLE
+        if own[1] - own[0] > 1 and size > 16 * SAMPLE:
+            for place in range(SAMPLE):
+                new_rows[place] = old_rows[place * (size // SAMPLE)]
+            for test in range(*own):
+                _outcomes(stored, tests, test, excluded, new_rows[:SAMPLE], space, marks, found)
+                passing = 0
+                for place in range(SAMPLE):
+                    passing += found[place] == PASSES
+                if passing <= fewest:
+                    strictest, fewest = test, passing
+        for turn in range(*own):
+            test = strictest if turn == own[0] else turn - (turn <= strictest)
+            _outcomes(stored, tests, test, excluded, old_rows[:size], space, marks, found)
             kept = np.uint64(0)
             for place in range(size):
                 new_rows[kept], new_weights[kept] = old_rows[place], old_weights[place]

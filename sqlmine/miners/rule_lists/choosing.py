@@ -63,9 +63,12 @@ class ClassRules:
 
     def _climb(self, subsets: Flags) -> tuple[Flags, Floats]:
         """From each start, add or remove the one rule that saves most, until none does."""
-        overlaps, size, n_groups = self.overlaps, len(self.bits), len(self.overlaps.tallies)
+        overlaps, size = self.overlaps, len(self.bits)
         times = np.array(
-            [np.bincount(overlaps.owners, each[overlaps.rules], n_groups) for each in subsets], np.int32
+            [
+                np.add.reduceat(each.take(overlaps.rules), overlaps.offsets[:-1], dtype=np.int32)
+                for each in subsets
+            ]
         )
         covered = self._sums @ (times > 0).T
         # For each start and rule, what a flip does to the rows covered: those that it alone would cover, or does.
@@ -104,7 +107,9 @@ class ClassRules:
         """Add or take away the part of some groups: one that no rule covers is gained, and one with a single rule lost."""
         if not len(groups := groups[times[groups] < 2]):
             return
-        rules, places = self.overlaps.rules_of(groups)
-        effects = sign * np.where(times[groups][places] == 0, 1, -1 * is_in[rules])
-        for change, sums in zip(changes, self._sums, strict=True):
-            change += np.bincount(rules, effects * sums[groups][places], len(change))
+        is_free = times.take(groups) == 0
+        for own, effects in ((groups[is_free], sign), (groups[~is_free], -sign * is_in)):
+            if len(own):
+                rules, lengths = self.overlaps.rules_of(own)
+                for change, sums in zip(changes, self._sums, strict=True):
+                    change += effects * np.bincount(rules, sums.take(own).repeat(lengths), len(change))

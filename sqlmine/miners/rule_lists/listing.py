@@ -11,7 +11,7 @@ from sqlmine.miners.rule_lists.choosing import ClassRules
 from sqlmine.miners.rule_lists.generalising import Rule, generalised
 from sqlmine.miners.rule_lists.overlaps import Overlaps
 from sqlmine.miners.trees.forest import Forest
-from sqlmine.support.arrays import Floats, Ints
+from sqlmine.support.arrays import Floats, Ints, run_starts
 
 
 class RuleList(NamedTuple):
@@ -69,12 +69,13 @@ def _value_bits(everything: Regions) -> Floats:
 
 def _classes_in_turn(overlaps: Overlaps, by_class: list[Ints]) -> Ints:
     """All the rules. Next comes the class that makes the fewest false positives among the rows still uncovered."""
-    groups = {
-        label: np.unique(overlaps.owners[np.isin(overlaps.rules, own)])
-        for label, own in enumerate(by_class)
-        if len(own)
-    }
-    left, order = overlaps.tallies.copy(), [by_class[0][:0]]
+    numbers = np.sort(np.concatenate(by_class))
+    chosen, groups = overlaps.of(numbers), {}
+    for label, own in enumerate(by_class):
+        if len(own):
+            owners = chosen.owners[np.isin(numbers, own).take(chosen.rules)]
+            groups[label] = owners[run_starts(owners)]
+    left, order = chosen.tallies.copy(), [by_class[0][:0]]
     while groups:
         label = min(groups, key=lambda label: (left[groups[label], 0] - left[groups[label], 1 + label]).sum())
         left[groups.pop(label)] = 0

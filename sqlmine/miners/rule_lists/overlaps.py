@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sqlmine.support.arrays import Floats, Ints, offsets_of, ranges, stable_order
+from sqlmine.support.arrays import Floats, Ints, ranges, run_starts, stable_order
 
 
 @dataclass(frozen=True)
@@ -33,16 +33,19 @@ class Overlaps:
         return np.split(self.owners[stable_order(self.rules)], ends[:-1])
 
     def rules_of(self, groups: Ints) -> tuple[Ints, Ints]:
-        """The rules that cover some groups, and for each the place of its group among those."""
+        """The rules that cover some groups, and how many each group has."""
         lengths = self.lengths[groups]
-        return self.rules[ranges(self.offsets[groups], lengths)], np.repeat(np.arange(len(groups)), lengths)
+        return self.rules.take(ranges(self.offsets.take(groups), lengths)), lengths
 
     def of(self, chosen: Ints) -> "Overlaps":
         """The same for some of the rules, numbered in the order given."""
-        number_of = np.full(self.n_rules, -1)
+        number_of = np.full(self.n_rules, -1, np.int32)
         number_of[chosen] = np.arange(len(chosen))
-        numbers = number_of[self.rules]
-        owners, numbers = self.owners[numbers >= 0], numbers[numbers >= 0]
-        lengths = np.bincount(owners, minlength=len(self.tallies))
-        numbers = np.sort(owners * len(chosen) + numbers) % max(len(chosen), 1)
-        return Overlaps(offsets_of(lengths[lengths > 0]), numbers, self.tallies[lengths > 0], len(chosen))
+        kept = np.flatnonzero((number_of >= 0).take(self.rules))
+        owners, numbers = self.owners.take(kept), number_of.take(self.rules.take(kept))
+        if (np.diff(chosen) < 0).any():
+            numbers = np.sort(owners * len(chosen) + numbers) % len(chosen)
+        starts = np.flatnonzero(run_starts(owners))
+        return Overlaps(
+            np.append(starts, len(kept)), numbers, self.tallies.take(owners[starts], axis=0), len(chosen)
+        )

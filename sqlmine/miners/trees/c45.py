@@ -65,15 +65,15 @@ def _choose(regions: Regions, asked: Ints, min_leaf: int) -> tuple[Ints, Tests]:
 
 
 def _value_splits(regions: Regions, asked: Ints, min_leaf: int) -> _Splits:
-    cells = regions.histogram(asked)
-    starts, weight = np.flatnonzero(cells.is_first), cells.tallies[:, 0]
-    terms = [information(cells.tallies), x_lg_x(weight), weight * (1 + SLACK) >= min_leaf]
-    sums = np.add.reduceat(np.column_stack([*terms, cells.tallies]), starts)
-    qualifies = sums[:, 2] >= 2
-    first, sums = starts[qualifies], sums[qualifies]
-    gain = information(sums[:, 3:]) - sums[:, 0]
+    cells = regions.histogram(asked, min_leaf)
+    is_first, weight = cells.is_first, cells.tallies[:, 0]
+    groups = np.cumsum(is_first) - 1
+    kept = np.flatnonzero(np.bincount(groups, weight * (1 + SLACK) >= min_leaf) >= 2)
+    parts = information(cells.tallies), x_lg_x(weight), *cells.tallies.T
+    sums = np.array([np.bincount(groups, each).take(kept) for each in parts], np.float64)
+    first, gain = np.flatnonzero(is_first).take(kept), information(sums[2:].T) - sums[0]
     return _Splits(
-        cells.asked[first], cells.variable[first], np.full(len(first), np.inf), gain, sums[:, 3], sums[:, 1]
+        cells.asked[first], cells.variable[first], np.full(len(first), np.inf), gain, sums[2], sums[1]
     )
 
 
