@@ -113,10 +113,9 @@ def seconds_of(work):
 def verbs():
     """The command's start-up is its time on two rows, with the kernels loaded."""
     path = database_file()
-    con, start_up = (
-        connect(path),
-        seconds_of(partial(as_command, path, "itemsets", "FROM range(2)", counting="kernel")),
-    )
+    start = partial(as_command, path, "itemsets", "FROM range(2)", counting="kernel")
+    start()  # The first run may compile.
+    con, start_up = connect(path), seconds_of(start)
     print(f"\n### Every verb at its defaults. The command starts in {start_up:.2f} s\n")
     print_row("Shape", "Call", "Small", "Ten times the rows", "Growth", "SQL", "Command")
     print_row(*["---"] * 7)
