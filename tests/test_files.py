@@ -45,6 +45,11 @@ FORMS = {
     "mixed line ends": CLEAN.replace("\n", "\r\n", 5),
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n,,,,\n  \n", 3) + "\n\n",
     "a title": "Sales, by city\n\n" + CLEAN,
+    "a title above decimal commas": "Sales\n" + SEMICOLONS.replace(".", ","),
+    "a title with a comma above them": "Sales, by city\n"
+    + SEMICOLONS.replace(".", ",")
+    + "Total;24069;;;66\n",
+    "a title above tabs": "Sales\nof 2024\n\n" + CLEAN.replace(",", "\t").replace(".", ","),
     "a padded title": "Sales;;;;\nMade by:;the shop;;;\n;;;;\n" + SEMICOLONS,
     "two rows of headings": "Place,,Figures,,\n" + CLEAN,
     "a total": CLEAN + "Total,24069,,,66\n",

@@ -5,6 +5,7 @@ import io
 import re
 from dataclasses import dataclass
 from itertools import islice
+from statistics import multimode
 
 from sqlglot import exp
 
@@ -36,7 +37,8 @@ def layout_of(engine: Engine, file: TextFile) -> Layout:
     if not file.head.strip() and "://" not in file.path:
         raise Error("The file is empty.")
     [(separator, escape, _, names)] = engine.rows(
-        "finding the separator", sql(sniff, path=file.path, longest=_LONGEST_LINE, more=[])
+        "finding the separator",
+        sql(sniff, path=file.path, longest=_LONGEST_LINE, more=sql("skip = $x", x=_table_start(file.head))),
     )
     escape = "\\" if escape == "\\" else '"'
     head = _rows(file.head, separator, escape)
@@ -84,6 +86,22 @@ def layout_of(engine: Engine, file: TextFile) -> Layout:
         notes.append(f"The last line, {total!r}, was left out.")
         tests.append(sql("$first IS DISTINCT FROM $total", first=column(names[0]), total=total))
     return Layout(sql("SELECT * FROM $cells WHERE $tests", cells=cells, tests=exp.and_(*tests)), names, notes)
+
+
+def _table_start(text: str) -> int:
+    """The first line that is divided as most are. The sniffer goes by its first line, so a title would mislead it."""
+    lines = re.sub(r'"[^"]*"', '""', text).split("\n", 3 * MAX_TITLE_LINES)[: 3 * MAX_TITLE_LINES]
+    starts = []
+    # A title may have as many commas as the rows, so for commas it takes two lines.
+    for separator, needed in {",": 2, ";": 1, "\t": 1, "|": 1}.items():
+        counts = [line.count(separator) for line in lines]
+        usual = max(
+            multimode(count for count, line in zip(counts, lines, strict=True) if line.strip()), default=0
+        )
+        starts += [
+            at for at in range(MAX_TITLE_LINES + 1) if usual and counts[at : at + needed] == [usual] * needed
+        ]
+    return min(starts, default=0)
 
 
 def _rows(
