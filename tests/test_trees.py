@@ -321,3 +321,9 @@ def test_a_large_tree_prints_its_top_levels(shop):
         sqlmine.tree("customers", target="spend", method="cart", prune=False, counting="kernel", con=shop)
     )
     assert "leaves]" in text and len(text.splitlines()) < 45
+
+
+def test_a_row_of_no_weight_gives_no_cut(con):
+    source = "FROM (VALUES (1, 'a', 5), (4, 'a', 0), (9, 'b', 5)) t(x, y, w)"
+    found = sqlmine.tree(source, target="y", weight="w", con=con)
+    assert [row["conditions"] for row in rows(found)] == [["x <= 1"], ["x > 1"]]

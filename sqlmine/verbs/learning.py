@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from sqlmine.data.limits import Limit
 from sqlmine.data.wording import CutStyle, LimitWording, guards
+from sqlmine.engines.trees import column, sql
 from sqlmine.jobs import checks
 from sqlmine.jobs.columns import Columns, ColumnType, Schema
 from sqlmine.jobs.job import Job
@@ -41,7 +42,10 @@ class LimitColumns:
     def __init__(self, job: Job, limits: Sequence[Limit], style: CutStyle) -> None:
         self._job, self._limits = job, list(dict.fromkeys(limits))
         self._number_of = {limit: number for number, limit in enumerate(self._limits)}
-        self._wording = LimitWording(job.engine, job.source.query, job.dataset, self._limits, style)
+        rows = job.source.query
+        if job.weight is not None:
+            rows = sql("SELECT * FROM $rows WHERE $weight > 0", rows=rows, weight=column(job.weight.name))
+        self._wording = LimitWording(job.engine, rows, job.dataset, self._limits, style)
 
     def conditions(self, conjunctions: Sequence[Sequence[Limit]]) -> Columns:
         """The columns `conditions` and `predicate`."""
