@@ -365,6 +365,86 @@ def test_numbers_may_arrive_as_text(con):
     assert found.predict(texts).project("score").fetchall() == [(0,), (1,), (0.5,)]
 
 
+SPELLINGS = [
+    ["007", "7"],
+    ["TRUE", "FALSE", "unknown"],
+    ["1.50", "2.50", "none given"],
+    ["21/07/2015", "soon"],
+]
+
+
+@pytest.mark.parametrize("codes", [*SPELLINGS, ["1.5", "1.50", "x"]])
+def test_a_file_is_read_as_the_mined_one_was(con, tmp_path, codes):
+    mined_file, new = tmp_path / "mined.csv", tmp_path / "new.csv"
+    mined_file.write_text("code,y\n" + "".join(f"{code},{code}\n" for code in codes) * 20)
+    found = sqlmine.tree(mined_file, target="y", con=sqlmine.register(con))
+    con.execute(f"CREATE TABLE made AS FROM mine_tree('{mined_file}', target := 'y')")
+    for code in codes:
+        new.write_text(f"code,y\n{code},{code}\n")
+        for predicted in (found.predict(new), con.sql(f"FROM predict_rows('made', '{new}')")):
+            assert predicted.project("prediction").fetchall() == [(code,)]
+        assert found.match(new).project("prediction").fetchall() == [(code,)]
+        for figures in (found.evaluate(new), con.sql(f"FROM evaluate_patterns('made', '{new}')")):
+            assert figures.filter("count > 0").project("prediction").fetchall() == [(code,)]
+        assert found.evaluate(new).sum("errors").fetchall() == [(0,)]
+
+
+@pytest.mark.parametrize(
+    ("codes", "value", "expected"),
+    [(SPELLINGS[0], "7", "7"), (SPELLINGS[1], "true", "TRUE"), (SPELLINGS[2], "2.5::DOUBLE", "2.50")],
+)
+def test_text_may_arrive_as_numbers_or_flags(con, codes, value, expected):
+    source = f"SELECT code, code AS y FROM unnest({codes}) AS t(code), range(20)"
+    found = sqlmine.tree(source, target="y", con=con)
+    assert found.predict(f"SELECT {value} AS code").project("prediction").fetchall() == [(expected,)]
+
+
+def test_items_in_a_file_stay_text(con, tmp_path):
+    found = sqlmine.rules([["007", "a"], ["7", "b"]], min_count=1, con=con)
+    (new := tmp_path / "new.csv").write_text("id,item\n1,7\n")
+    assert found.recommend(new, basket="id", item="item").project("item").fetchall() == [("b",)]
+
+
+def test_a_cut_in_quotes_is_a_number(con):
+    source = "SELECT 1 / 7 + range AS x, range > 8 AS y FROM range(20)"
+    found = sqlmine.tree(source, target="y", con=con)
+    assert found.predict("FROM (VALUES ('2'), ('10')) t(x)").project("score").fetchall() == [(0,), (1,)]
+
+
+@pytest.mark.parametrize("size", [30, 1200])
+def test_a_filtered_tree_predicts_only_for_the_leaves_that_are_left(con, size):
+    sqlmine.register(con).from_arrow(people(size)).filter("y IS NOT NULL").create("t")
+    whole = sqlmine.tree("t", target="y", prune=False, con=con)
+    for some in (whole.filter("rank % 2 = 0"), whole.filter(f"rank < {len(whole)}")):
+        some.to_view("kept")
+        expected = con.sql(
+            "SELECT CASE {} END FROM t".format(
+                " ".join(f"WHEN {row['predicate']} THEN '{row['prediction']}'" for row in rows(some))
+            )
+        ).fetchall()
+        assert (None,) in expected
+        for predicted in (
+            some.predict("t"),
+            con.sql("FROM predict_rows('kept', 't')"),
+            con.sql(f"SELECT {some.as_sql()} AS prediction FROM t"),
+        ):
+            assert predicted.project("prediction::VARCHAR").fetchall() == expected
+
+
+def test_sqlite_takes_a_deep_tree_and_numbers_as_text(con, caplog):
+    con.execute(
+        """CREATE TABLE t AS SELECT CASE WHEN range % 11 = 0 THEN '?' ELSE range::VARCHAR END AS x,
+                                    range // 10 % 2 AS y FROM range(400)"""
+    )
+    found = sqlmine.tree("t", target="y", method="cart", prune=False, con=con)
+    assert found.info.details["depth"] > 20
+    with sqlite3.connect(":memory:") as lite:
+        con.table("t").df().to_sql("t", lite)
+        answers = [each for (each,) in lite.execute(f"SELECT {found.as_sql('sqlite', score=True)} FROM t")]
+    assert answers == pytest.approx([each for (each,) in found.predict("t").project("score").fetchall()])
+    assert not caplog.records
+
+
 def test_a_function_recommends(shop):
     sqlmine.rules("order_lines", con=shop, **LONG).to_function("next best", n=1)
     query = (

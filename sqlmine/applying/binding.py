@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from sqlmine.applying.parsing import Clause, Membership, is_condition
 from sqlmine.applying.patterns import Patterns
+from sqlmine.applying.retyping import as_mined_text, from_text, text_constants, wanted_kinds
 from sqlmine.applying.terms import Terms
 from sqlmine.data.collation import BY_BYTES, by_bytes
 from sqlmine.data.kinds import NUMBERS, Kind, element_type, has_nan, kind_of
@@ -16,7 +17,7 @@ from sqlmine.data.sources import Source
 from sqlmine.engines.dialect import DUCKDB, Dialect, Respelling
 from sqlmine.engines.engine import Caller, Column, Engine
 from sqlmine.engines.trees import Tree, all_of, column, sql, typed
-from sqlmine.support.errors import Error
+from sqlmine.support.errors import Error, listing
 
 SHAPE_OPTIONS = ("basket", "item", "one_hot")
 
@@ -46,7 +47,7 @@ def shape_of(source: Source, patterns: Patterns, terms: Terms, given: Mapping[st
     if not any(given.get(name) is not None for name in SHAPE_OPTIONS):
         if remembered.get("item") and (source.lookup(remembered["item"]) or not lists):
             options = remembered
-        elif _holds_conditions(patterns, terms):
+        elif holds_conditions(patterns, terms):
             return Shape()
         elif lists and patterns.origin.shape != "one-hot":
             return Shape(item=source.lookup("items") or lists[0])
@@ -66,7 +67,7 @@ def shape_of(source: Source, patterns: Patterns, terms: Terms, given: Mapping[st
     if kind_of(Shape(keys, item).item_type) in (Kind.LIST, Kind.OTHER):
         raise Error(f"item: column {item.name!r} has type {item.type}. Cast its items to text or numbers.")
     if patterns.origin.shape == "table" or (
-        "conditions" in patterns.rows.column_names and terms.texts and _holds_conditions(patterns, terms)
+        "conditions" in patterns.rows.column_names and terms.texts and holds_conditions(patterns, terms)
     ):
         raise Error(
             "item: these patterns are conditions on columns, so the source must be a table that has those."
@@ -74,7 +75,7 @@ def shape_of(source: Source, patterns: Patterns, terms: Terms, given: Mapping[st
     return Shape(keys, item)
 
 
-def _holds_conditions(patterns: Patterns, terms: Terms) -> bool:
+def holds_conditions(patterns: Patterns, terms: Terms) -> bool:
     if patterns.origin.shape is not None:
         return patterns.origin.shape == "table"
     if "conditions" in patterns.rows.column_names:
@@ -103,6 +104,14 @@ class Binding:
         assert self.shape.item is not None
         return self.refer("items" if self.shape.keys else self.shape.item.name)
 
+    def column(self, name: str) -> Column:
+        if (found := self.source.lookup(name)) is None:
+            known = listing(each.name for each in self.source.columns)
+            raise Error(
+                f"The patterns test {name!r}, but the source has no column of that name. It has {known}."
+            )
+        return found
+
     def conjunction(self, conditions: Sequence[str]) -> Tree:
         return all_of([self.test(each) for each in conditions])
 
@@ -121,7 +130,7 @@ class Binding:
         if self.shape.is_table:
             return self.test(term)
         if self.shape.is_one_hot:
-            own = self.source.find(term, "patterns")
+            own = self.column(term)
             return sql(
                 "coalesce($is_set, false)",
                 is_set=sql("$value" if own.type == "BOOLEAN" else "$value <> 0", value=self._guarded(own)),
@@ -132,7 +141,7 @@ class Binding:
         return sql("coalesce(list_contains($items, $item), false)", items=self.items, item=item)
 
     def _fitted(self, clause: Clause) -> Tree:
-        value, is_single = self.value(clause), self.source.find(clause.column, "patterns").type == "FLOAT"
+        value, is_single = self.value(clause), self.column(clause.column).type == "FLOAT"
 
         def fitted(node: Tree) -> Tree:
             if is_single and self.dialect.has_nan and isinstance(node, exp.Literal):
@@ -144,7 +153,7 @@ class Binding:
 
     def value(self, clause: Clause) -> Tree:
         """A condition's column, in the type that it needs, and NULL where it is missing."""
-        own = self.source.find(clause.column, "patterns")
+        own = self.column(clause.column)
         kind, wanted = kind_of(own.type), self._wanted_kinds.get(clause.column)
         if kind in (Kind.LIST, Kind.OTHER) or (kind is Kind.TIME and wanted in (Kind.FLOAT, Kind.BOOLEAN)):
             raise Error(
@@ -153,11 +162,10 @@ class Binding:
         if kind in (Kind.TEXT, Kind.CATEGORY) and wanted in (Kind.FLOAT, Kind.BOOLEAN):
             as_type = "DOUBLE" if wanted is Kind.FLOAT else "BOOLEAN"
             return self._guarded(
-                Column(own.name, as_type),
-                exp.TryCast(this=self.refer(own.name), to=exp.DataType.build(as_type)),
+                Column(own.name, as_type), from_text(self.refer(own.name), as_type, self.dialect)
             )
         if kind in (*NUMBERS, Kind.BOOLEAN) and wanted is Kind.TEXT:
-            return sql("CAST($value AS VARCHAR)", value=self._guarded(own))
+            return as_mined_text(self._guarded(own), kind, self._texts[clause.column])
         return by_bytes(self.refer(own.name)) if self._was_collated(own) else self._guarded(own)
 
     def _was_collated(self, own: Column) -> bool:
@@ -186,28 +194,8 @@ class Binding:
 
     @cached_property
     def _wanted_kinds(self) -> dict[str, Kind]:
-        """What the conditions take each column for: a number, a flag, or text that no number reads as."""
-        kinds: dict[str, Kind] = {}
-        for clause in (
-            each for each in map(self.patterns.parsed, self.terms.texts) if isinstance(each, Clause)
-        ):
-            if not clause.constants:
-                own = self.patterns.origin.dialect
-                as_number = own.as_number(next(clause.tree.find_all(exp.Column)).sql(own.name))
-                kinds |= (
-                    {clause.column: Kind.FLOAT} if any(as_number in each for each in self._predicates) else {}
-                )
-            for constant in clause.constants:
-                if isinstance(constant, exp.Boolean) or not constant.is_string:
-                    kinds[clause.column] = Kind.BOOLEAN if isinstance(constant, exp.Boolean) else Kind.FLOAT
-                elif not _reads_as_plain_value(constant.name):
-                    kinds.setdefault(clause.column, Kind.TEXT)
-        return kinds
+        return wanted_kinds(self.patterns, self.terms, self._predicates)
 
-
-def _reads_as_plain_value(text: str) -> bool:
-    try:
-        float(text)
-    except ValueError:
-        return text.lower() in ("true", "false", "yes", "no", "t", "f", "y", "n")
-    return True
+    @cached_property
+    def _texts(self) -> dict[str, list[str]]:
+        return text_constants(self.patterns, self.terms)

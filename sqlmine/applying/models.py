@@ -1,5 +1,6 @@
 """A tree, a list of rules, or some subgroups or boxes, as SQL expressions that predict."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -40,6 +41,22 @@ class Model:
 
     def prediction(self, class_type: str | None) -> Tree:
         """A class, in the given type or else as text; or a mean."""
+        return self._where_covered(self._prediction(class_type))
+
+    def score(self) -> Tree:
+        """The probability of the class of interest, or with several and no `value` of the one predicted."""
+        return self._where_covered(self._score())
+
+    def _where_covered(self, answer: Tree) -> Tree:
+        """A tree that has lost leaves to a filter answers only for the rows of those that are left."""
+        patterns = self.binding.patterns
+        if patterns.verb != "tree" or math.isclose(
+            math.fsum(patterns.column("weight_share").to_pylist()), 1, rel_tol=1e-11
+        ):
+            return answer
+        return case([(sql("$leaf IS NOT NULL", leaf=self.leaf()), answer)])
+
+    def _prediction(self, class_type: str | None) -> Tree:
         patterns = self.binding.patterns
         if not predicts_classes(patterns):
             return self._as_double(
@@ -84,8 +101,7 @@ class Model:
             mixed = exp.Case(this=self._greatest(shares), ifs=ifs)
         return sql("coalesce($known, $mixed)", known=known, mixed=mixed)
 
-    def score(self) -> Tree:
-        """The probability of the class of interest, or with several and no `value` of the one predicted."""
+    def _score(self) -> Tree:
         patterns = self.binding.patterns
         if not predicts_classes(patterns):
             return self._as_double(self._mean() if patterns.has("positives") else None)
@@ -200,20 +216,20 @@ class Model:
         """The same for a number, where a row that lacks a value follows every branch by its weight."""
         if not node.children:
             return sql("($number)", number=_number(number_at(node)))
-        template = "CASE WHEN NOT ($test) THEN 0 ELSE CASE WHEN $test THEN 1 ELSE $share END * $below END"
-        parts = [
-            sql(
-                template,
-                test=self._test(text),
-                share=_number(child.weight / node.weight),
-                below=self._mixed(child, number_at),
-            )
-            for text, child in node.children.items()
-        ]
+        part = "CASE WHEN $test THEN 1 WHEN NOT ($test) THEN 0 ELSE $share END"
+
+        def branch(template: str, text: str, **more: Tree) -> Tree:
+            child = node.children[text]
+            share, below = _number(child.weight / node.weight), self._mixed(child, number_at)
+            return sql(template, test=self._test(text), share=share, below=below, **more)
+
+        *others, largest = sorted(node.children, key=lambda text: node.children[text].leaves)
+        parts = [branch(f"CASE WHEN NOT ($test) THEN 0 ELSE $below * {part} END", text) for text in others]
         if _has_gaps(node, self.binding.patterns):
             seen = fold("$a OR $b", [sql("($test)", test=self._test(text)) for text in node.children])
             parts.append(case([(sql("NOT $seen", seen=seen), _number(number_at(node)))], 0))
-        return self._written(sql("($sum)", sum=fold("$a + $b", parts)))
+        # An opening bracket takes least of a parser's stack, so the largest branch comes first, outside any CASE.
+        return self._written(branch(f"($below * {part} + $rest)", largest, rest=fold("$a + $b", parts)))
 
     def _greatest(self, shares: list[Tree]) -> Tree:
         return exp.Greatest(

@@ -29,6 +29,10 @@ class Clause(NamedTuple):
     tree: Tree
 
     @property
+    def is_cut(self) -> bool:
+        return self.tree.find(exp.LT, exp.LTE, exp.GT, exp.GTE) is not None
+
+    @property
     def constants(self) -> list[Tree]:
         return [
             each

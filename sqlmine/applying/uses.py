@@ -13,10 +13,11 @@ from sqlmine.applying.matching import Matcher, check_recommends, covering, offer
 from sqlmine.applying.models import Model, check_predicts
 from sqlmine.applying.patterns import Patterns
 from sqlmine.applying.queries import SHOWN, TAKEN, renamed, unnested, with_patterns
+from sqlmine.applying.reading import open_for
 from sqlmine.applying.terms import terms_of
 from sqlmine.applying.transactions import Held, held_terms
 from sqlmine.data.baskets import long_transactions
-from sqlmine.data.sources import Source, is_file, open_source
+from sqlmine.data.sources import Source, is_file
 from sqlmine.engines.dialect import DUCKDB, Dialect
 from sqlmine.engines.duck.relations import typed_relation
 from sqlmine.engines.engine import Column, Database, Engine, LazyQuery
@@ -82,7 +83,7 @@ class Use(Operation):
             **{name: value for name, value in options.items() if value is not None},
         }
         with database.open(reads_file=is_file(source)) as engine:
-            opened = open_source(engine, source, shape_options(reading).for_files())
+            opened = open_for(engine, source, patterns, reading)
             binding = bind(opened, patterns, options, engine.dialect)
             if self.name != "evaluate":
                 lazy = opened.lazy(database)

@@ -109,8 +109,8 @@ class _Column:
 
     def __init__(self, engine: Engine, binding: Binding, first: Clause) -> None:
         self._engine = engine
-        self._value, self._type = binding.value(first), binding.source.find(first.column, "patterns").type
-        self._is_cut = isinstance(first.tree, exp.LTE | exp.GT)
+        self._value, self._type = binding.value(first), binding.column(first.column).type
+        self._is_cut = first.is_cut
         self._constants: dict[str, Tree] = {}
 
     def add(self, clause: Clause) -> None:

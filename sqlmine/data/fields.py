@@ -11,7 +11,8 @@ from sqlmine.engines.trees import Tree, cast, column, sql
 # No leading zero, and few enough digits for a double to keep them.
 NUMBER = r"[-+]?((0|[1-9][0-9]{0,14})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?"
 # In lower case.
-MARK = r"(|\?|na|n/a|nan|null|none|-|#n/a|#div/0!|#value!|#ref!|#num!)"
+MARKS = ["", "?", "na", "n/a", "nan", "null", "none", "-", "#n/a", "#div/0!", "#value!", "#ref!", "#num!"]
+MARK = "({})".format("|".join(MARKS).replace("?", r"\?"))
 NUMBER_OR_MARK = rf" *({NUMBER}|{MARK}) *"
 
 

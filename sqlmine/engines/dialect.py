@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Collection, Mapping
-from functools import cache
+from functools import cache, cached_property
 from typing import ClassVar
 
-from sqlglot import exp
+from sqlglot import ErrorLevel, exp
 
 from sqlmine.engines.trees import Tree, column, literal, quoted
 
@@ -24,6 +24,16 @@ class Dialect:
 
     def __init__(self, name: str) -> None:
         self.name, self.has_nan = name, name in _WITH_NAN
+
+    @cached_property
+    def has_try_cast(self) -> bool:
+        lenient, strict = (
+            kind(this=column("x"), to=exp.DataType.build("DOUBLE")).sql(
+                self.name, unsupported_level=ErrorLevel.IGNORE
+            )
+            for kind in (exp.TryCast, exp.Cast)
+        )
+        return lenient != strict or isinstance(self, Respelling)
 
     def text(self, tree: Tree) -> str:
         """Writing a tree out may change it, so it must not be needed afterwards."""

@@ -11,9 +11,10 @@ import numpy as np
 import pyarrow as pa
 
 from sqlmine.applying.patterns import Patterns
+from sqlmine.applying.reading import open_for
 from sqlmine.applying.uses import Use, bind, evaluated
 from sqlmine.data.files.baskets import baskets_query, check_separator
-from sqlmine.data.sources import open_source, text_query
+from sqlmine.data.sources import text_query
 from sqlmine.engines.duck.engine import open_engine, prepare_cursor
 from sqlmine.engines.duck.errors import as_refusals
 from sqlmine.engines.engine import Connection
@@ -24,7 +25,6 @@ from sqlmine.extension.request import Request
 from sqlmine.extension.statement import Helpers, fingerprint, verb_statement
 from sqlmine.extension.use_statement import NUMBERED_FIGURES, use_statement
 from sqlmine.jobs.columns import arrow_columns
-from sqlmine.jobs.job import shape_options
 from sqlmine.support.errors import Error
 from sqlmine.support.interrupts import on_ctrl_c, relay_ctrl_c
 
@@ -83,7 +83,7 @@ class _Call:
 
     def evaluate(self, patterns: Patterns) -> pa.Table:
         with open_engine(self.cursor) as engine:
-            source = open_source(engine, self.source, shape_options(self.options).for_files())
+            source = open_for(engine, self.source, patterns, self.options)
             figures = evaluated(engine, bind(source, patterns, self.options), self.options)
         columns = arrow_columns(
             figures | {"sqlmine_number": np.arange(len(patterns))}, NUMBERED_FIGURES, len(patterns)

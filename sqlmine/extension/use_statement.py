@@ -10,7 +10,9 @@ from sqlglot import exp
 
 from sqlmine.applying.evaluation import FIGURES
 from sqlmine.applying.models import predicts_classes
+from sqlmine.applying.patterns import Patterns
 from sqlmine.applying.queries import SHOWN, TAKEN, renamed, unnested, with_patterns
+from sqlmine.applying.reading import open_for
 from sqlmine.applying.uses import row_number
 from sqlmine.data.sources import is_file, open_source, text_query
 from sqlmine.engines.duck.database import DuckDatabase
@@ -22,7 +24,6 @@ from sqlmine.extension.packing import unpacked
 from sqlmine.extension.request import Request
 from sqlmine.extension.statement import Helpers, finished
 from sqlmine.jobs.columns import ColumnType, Schema
-from sqlmine.jobs.job import shape_options
 from sqlmine.results.saving import loaded
 from sqlmine.support.errors import Error
 
@@ -43,15 +44,22 @@ def use_statement(cursor: Connection, request: Request, helpers: Helpers) -> Tre
             ticket=helpers.call("take_patterns", helpers.start(request, None), sql(_SENT)),
             query=_row_by_row(cursor, request, helpers),
         )
-    return sql(_WITH_PATTERNS, patterns=_rows_of(cursor, request.patterns, request), query=query)
+    return sql(_WITH_PATTERNS, patterns=_rows_of(cursor, request.patterns, request, None), query=query)
 
 
-def _rows_of(cursor: Connection, text: str, request: Request) -> Tree:
+def _rows_of(cursor: Connection, text: str, request: Request, patterns: Patterns | None) -> Tree:
     if is_file(text):
         with open_engine(cursor) as engine:
-            return open_source(engine, text, shape_options(request.options).for_files()).query
+            return open_for(engine, text, patterns, request.options).query
     with as_refusals():
         return text_query(cursor, text)
+
+
+def _seen_patterns(cursor: Connection, request: Request, limit: int | None = None) -> Patterns | None:
+    """The patterns, unless only the calling statement can see them."""
+    with suppress(Error):
+        return loaded(DuckDatabase(cursor), request.patterns, limit)[0]
+    return None
 
 
 def _evaluation(cursor: Connection, request: Request, helpers: Helpers) -> Tree:
@@ -72,7 +80,8 @@ def _evaluation(cursor: Connection, request: Request, helpers: Helpers) -> Tree:
 
 def _row_by_row(cursor: Connection, request: Request, helpers: Helpers) -> Tree:
     use, options = request.operation.name, request.options
-    rows, keys = _rows_of(cursor, request.source, request), _keys(cursor, request)
+    seen = _seen_patterns(cursor, request) if is_file(request.source) else None
+    rows, keys = _rows_of(cursor, request.source, request, seen), _keys(cursor, request)
     if keys:
         rows = sql(
             "SELECT $keys, list_sort(list_distinct(list($item))) AS items FROM $rows WHERE $has_key GROUP BY $keys",
@@ -130,8 +139,7 @@ def _keys(cursor: Connection, request: Request) -> list[str]:
 
 def _prediction_like(cursor: Connection, request: Request) -> Tree:
     """An expression of the predictions' type. If a cursor cannot see the patterns, their own column has it."""
-    with suppress(Error):
-        patterns, _ = loaded(DuckDatabase(cursor), request.patterns, limit=1)
+    if (patterns := _seen_patterns(cursor, request, limit=1)) is not None:
         if not predicts_classes(patterns):
             return cast(None, "DOUBLE")
         with suppress(Error), open_engine(cursor) as engine:

@@ -41,7 +41,7 @@ def _schema(options: dict[str, Any]) -> Schema:
             "counts": ColumnType.WHOLE_BY_GROUP,
             "errors": ColumnType.WHOLE,
             "probabilities": ColumnType.REAL_BY_GROUP,
-            **dict.fromkeys(["mean", "std", "weight"], ColumnType.REAL),
+            **dict.fromkeys(["mean", "std", "weight", "weight_share"], ColumnType.REAL),
         }
     )
 
@@ -98,6 +98,7 @@ def tree(
         paths
     )
     columns |= {"count": whole_counts(whole[:, 0]), "weight": fitted[:, 0].round(8)}
+    columns["weight_share"] = fitted[:, 0] / fitted[:, 0].sum()
     if labels.kind == "numeric":
         means = labels.centre + fitted[:, 1] / fitted[:, 0]
         variances = loss(fitted, fitted, is_numeric=True) / np.where(
