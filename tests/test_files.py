@@ -52,6 +52,8 @@ FORMS = {
     "a title above tabs": "Sales\nof 2024\n\n" + CLEAN.replace(",", "\t").replace(".", ","),
     "a padded title": "Sales;;;;\nMade by:;the shop;;;\n;;;;\n" + SEMICOLONS,
     "two rows of headings": "Place,,Figures,,\n" + CLEAN,
+    "two titles with commas": "Sales, 2024\nShop, Berlin\n" + SEMICOLONS.replace(".", ","),
+    "an indented total": CLEAN + ",Total,,,66\n",
     "a total": CLEAN + "Total,24069,,,66\n",
     "spaces": " " + CLEAN.replace(",", " , ").replace("\n", " \n"),
     "trailing separators": CLEAN.replace("\n", ",\n"),
@@ -144,7 +146,7 @@ def test_an_ambiguous_file_names_the_option(mine, cell, message, option, expecte
 
 def test_another_column_settles_the_decimal_mark(mine):
     assert ("x = 1234", "y = 0.5") in counts(mine("x;y\n1.234;0,5\n"))
-    assert ("x = 1.234",) in counts(mine("x;y\n1.234;a\n"))
+    assert ("x = 1.234",) in counts(mine("x,y\n1.234,a\n"))
 
 
 @pytest.mark.parametrize("line", ["3,c,d", "3", '3,"c'])
@@ -220,3 +222,37 @@ def test_public_baskets_given_as_tables(con, public_data, name):
     except sqlmine.Error as error:
         said = str(error)
     assert "--baskets" in said
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("price\n1,5\n2\n1,5\n", {("price = 1.5",): 2, ("price = 2",): 1}),
+        ("Report:,Sales\n\na,b\nx,y\nx,y\n", {("a = 'x'",): 2, ("b = 'y'",): 2}),
+        ("a,b,c\nx,Total,z\n,Total,z\n", {("a = 'x'",): 1, ("b = 'Total'",): 2, ("c = 'z'",): 2}),
+    ],
+)
+def test_narrow_files(mine, content, expected):
+    assert counts(mine(content, max_len=1, min_count=1)) == expected
+
+
+def test_a_stray_comma_in_one_column_is_named_by_its_line(mine):
+    with pytest.raises(sqlmine.Error, match="Line: 3"):
+        mine("item\ntea\nmilk, whole\ntea\n")
+
+
+def test_a_point_among_semicolons_may_mark_thousands(mine):
+    content = "a;b\nx;1.234\nx;999\n"
+    with pytest.raises(sqlmine.Error, match="whose point may mark decimals or thousands"):
+        mine(content)
+    assert ("b = 1234",) in counts(mine(content, decimal=","))
+
+
+def test_a_workbooks_numbers_are_never_thousands(con, tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["a", "b"], [1.234, 1.234], ["2,5", 3.125]]:
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    found = counts(sqlmine.itemsets(tmp_path / "a.xlsx", max_len=1, con=con))
+    assert ("b = 1.234",) in found
+    assert ("a = 1234",) not in found

@@ -98,7 +98,9 @@ _READINGS = [
 ]
 
 
-def readings_of(engine: Engine, cells: Tree, names: list[str], options: FileOptions) -> dict[str, Reading]:
+def readings_of(
+    engine: Engine, cells: Tree, names: list[str], options: FileOptions, separator: str
+) -> dict[str, Reading]:
     """How to read the columns that are not text. It reads every line, so a broken one is found here."""
     open_to = {name: _allowed(name, options) for name in names}
     open_to = _suiting_sample(
@@ -121,7 +123,7 @@ def readings_of(engine: Engine, cells: Tree, names: list[str], options: FileOpti
     for name, own in suiting.items():
         # A key or a category that could be two dates does as well as text.
         with suppress(_Ambiguous) if _among(name, options.codes) else nullcontext():
-            chosen[name] = _chosen(engine, cells, name, own, settled)
+            chosen[name] = _chosen(engine, cells, name, own, settled, separator)
     return chosen
 
 
@@ -137,11 +139,11 @@ def _allowed(name: str, options: FileOptions) -> list[Reading]:
     if _among(name, options.unused) or not (options.needed is None or _among(name, options.needed)):
         # A column that is not used must not stop the call by being ambiguous.
         return [each for each in _READINGS if each.choice is None or each is _PLAIN_NUMBERS]
-    barred = next((kinds for own, kinds in options.codes.items() if _among(name, [own])), None)
+    barred = {kind for own, kinds in options.codes.items() if _among(name, [own]) for kind in kinds}
     return [
         each
         for each in _READINGS
-        if kind_of("DOUBLE" if each.takes_marks else each.type) not in (barred or ())
+        if kind_of("DOUBLE" if each.takes_marks else each.type) not in barred
         and (each.choice is None or getattr(options, each.choice[0]) in (None, each.choice[1]))
     ]
 
@@ -196,7 +198,12 @@ def _suiting_sample(
 
 
 def _chosen(
-    engine: Engine, cells: Tree, name: str, readings: list[Reading], settled: set[tuple[str, object] | None]
+    engine: Engine,
+    cells: Tree,
+    name: str,
+    readings: list[Reading],
+    settled: set[tuple[str, object] | None],
+    separator: str,
 ) -> Reading:
     agreeing = [each for each in readings if each.choice in settled]
     if len(readings) == 1 or len(agreeing) == 1:
@@ -216,10 +223,10 @@ def _chosen(
                 f"Column {name!r} has dates such as {cell!r}, which may have the day or the month first. "
                 "Say which with `day_first`."
             )
-        # With no comma in sight, 1.234 is what it looks like.
-        if "," in cell:
+        # With no comma in sight, 1.234 is what it looks like, except where semicolons hint at decimal commas.
+        if "," in cell or separator == ";":
             raise Error(
-                f"Column {name!r} has numbers such as {cell!r}, whose comma may mark decimals or thousands. "
-                "Give `decimal`: ',' or '.'."
+                f"Column {name!r} has numbers such as {cell!r}, whose {'comma' if ',' in cell else 'point'} "
+                "may mark decimals or thousands. Give `decimal`: ',' or '.'."
             )
     return readings[0]

@@ -1,25 +1,31 @@
-"""Finds the table in a delimited file: its separator, its header, and the lines around it."""
+"""Finds the table in a delimited file: its separator, its header and its cells."""
 
 import csv
 import io
 import re
 from dataclasses import dataclass
 from itertools import islice
-from statistics import multimode
 
 from sqlglot import exp
 
+from sqlmine.data.files.margins import (
+    BLANKS,
+    MAX_TITLE_LINES,
+    has_number,
+    table_start,
+    title_lines,
+    total_cells,
+)
 from sqlmine.data.files.text import TextFile
 from sqlmine.engines.engine import Engine
 from sqlmine.engines.trees import Tree, column, named, sql
 from sqlmine.support.errors import Error, counted
 
-MAX_TITLE_LINES = 20
-BLANKS = " \t\u00a0"
 BASKET_HINT = "If each line is a basket, read the file with read_baskets or --baskets."
 
 _LONGEST_LINE = 16_000_000
-_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
+# A spreadsheet that separates by semicolons writes one column with none, and so does not quote its commas.
+_ONE_COLUMN_OF_DECIMALS = re.compile(r"[^,;\t|\n]+(\n(-?\d+(,\d+)?)?\r?)+")
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,7 @@ class Layout:
     """Selects each column as trimmed text, which is NULL where it is empty."""
     names: list[str]
     notes: list[str]
+    separator: str
 
 
 def layout_of(engine: Engine, file: TextFile) -> Layout:
@@ -38,11 +45,13 @@ def layout_of(engine: Engine, file: TextFile) -> Layout:
         raise Error("The file is empty.")
     [(separator, escape, _, names)] = engine.rows(
         "finding the separator",
-        sql(sniff, path=file.path, longest=_LONGEST_LINE, more=sql("skip = $x", x=_table_start(file.head))),
+        sql(sniff, path=file.path, longest=_LONGEST_LINE, more=sql("skip = $x", x=table_start(file.head))),
     )
     escape = "\\" if escape == "\\" else '"'
+    if _ONE_COLUMN_OF_DECIMALS.fullmatch(file.head.rpartition("\n")[0]):
+        separator = ";"
     head = _rows(file.head, separator, escape)
-    title = _title_lines(head)
+    title = title_lines(head)
     skipped, header = next(((line, row) for line, row in head if line >= title and any(row)), (0, names))
     dialect = [
         sql("delim = $x", x=separator),
@@ -82,26 +91,15 @@ def layout_of(engine: Engine, file: TextFile) -> Layout:
     tests = [
         sql("coalesce($cells) IS NOT NULL", cells=list(map(column, names))) if len(names) > 1 else sql("true")
     ]
-    if total := _total_label(file, separator):
-        notes.append(f"The last line, {total!r}, was left out.")
-        tests.append(sql("$first IS DISTINCT FROM $total", first=column(names[0]), total=total))
-    return Layout(sql("SELECT * FROM $cells WHERE $tests", cells=cells, tests=exp.and_(*tests)), names, notes)
-
-
-def _table_start(text: str) -> int:
-    """The first line that is divided as most are. The sniffer goes by its first line, so a title would mislead it."""
-    lines = re.sub(r'"[^"]*"', '""', text).split("\n", 3 * MAX_TITLE_LINES)[: 3 * MAX_TITLE_LINES]
-    starts = []
-    # A title may have as many commas as the rows, so for commas it takes two lines.
-    for separator, needed in {",": 2, ";": 1, "\t": 1, "|": 1}.items():
-        counts = [line.count(separator) for line in lines]
-        usual = max(
-            multimode(count for count, line in zip(counts, lines, strict=True) if line.strip()), default=0
-        )
-        starts += [
-            at for at in range(MAX_TITLE_LINES + 1) if usual and counts[at : at + needed] == [usual] * needed
+    if total := total_cells(file, separator)[: len(names)]:
+        notes.append(f"The last line, {total[-1]!r}, was left out.")
+        differs = [
+            sql("$cell IS DISTINCT FROM $own", cell=column(name), own=own or None)
+            for name, own in zip(names, total, strict=False)
         ]
-    return min(starts, default=0)
+        tests.append(exp.or_(*differs))
+    kept = sql("SELECT * FROM $cells WHERE $tests", cells=cells, tests=exp.and_(*tests))
+    return Layout(kept, names, notes, separator)
 
 
 def _rows(
@@ -120,40 +118,9 @@ def _rows(
         raise Error(f"Line {reader.line_num} of the file cannot be read: {error}.") from error
 
 
-def _title_lines(head: list[tuple[int, list[str]]]) -> int:
-    """A title has one cell. A block of remarks, such as an author and a date, is narrower than the table and set apart."""
-    filled = [sum(map(bool, row)) for _, row in head]
-    widest = max(filled, default=0)
-    if widest < 2:
-        return 0
-    header = next(
-        place
-        for place, size in enumerate(filled)
-        if size > 1 and (size > 2 or widest <= 2 or 0 not in filled[place : filled.index(widest)])
-    )
-    header += _is_banner([row for _, row in head[header : header + 3]])
-    is_unnamed_index = len(head[0][1]) == 2 and head[0][1][1:] != [""] and filled[0] == 1
-    return header if header <= MAX_TITLE_LINES and not is_unnamed_index else 0
-
-
-def _is_banner(rows: list[list[str]]) -> bool:
-    """Whether the first row labels groups of columns: it has gaps, and below it come all words, and then numbers."""
-    return (
-        len(rows) == 3
-        and rows[0].count("") > 1
-        and all(rows[1])
-        and not _has_number(rows[1])
-        and _has_number(rows[2])
-    )
-
-
-def _has_number(row: list[str]) -> bool:
-    return any(re.fullmatch(r"[-+]?[\d.,:/ -]+", cell) for cell in row)
-
-
 def _is_header(engine: Engine, sniff: str, file: TextFile, dialect: list[Tree], row: list[str]) -> bool:
     """A row of words is one. If it has numbers, the sniffer compares it with the rows below."""
-    if not _has_number(row):
+    if not has_number(row):
         return True
     [(_, _, has_header, _)] = engine.rows(
         "finding the header", sql(sniff, path=file.path, longest=_LONGEST_LINE, more=dialect)
@@ -173,16 +140,3 @@ def _unique(header: list[str]) -> list[str]:
         names.append(name)
         taken.add(name.lower())
     return names
-
-
-def _total_label(file: TextFile, separator: str) -> str | None:
-    """The first cell of a last line that adds up the others."""
-    last = file.tail.rstrip(f"\r\n{BLANKS}{separator}").rpartition("\n")[2]
-    label = last.partition(separator)[0].strip(f'"{BLANKS}')
-    starts = re.compile(rf'^[" ]*{re.escape(label)}[" ]*{re.escape(separator)}', re.MULTILINE)
-    is_only = (
-        _TOTAL.fullmatch(label)
-        and len(starts.findall(file.tail)) == 1
-        and (file.head == file.tail or not starts.search(file.head))
-    )
-    return label if is_only else None

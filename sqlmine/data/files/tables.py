@@ -1,6 +1,7 @@
 """A query for the rows of a file: Parquet, JSON, delimited text or a workbook."""
 
 import weakref
+from dataclasses import replace
 from typing import NamedTuple
 
 from sqlmine.data.files.cells import readings_of
@@ -43,6 +44,7 @@ def file_table(engine: Engine, path: str, options: FileOptions) -> FileTable:
 
 
 def _delimited(engine: Engine, files: list[TextFile], options: FileOptions) -> FileTable:
+    options = replace(options, decimal=options.decimal or files[0].decimal)
     layouts = [layout_of(engine, each) for each in files]
     names = layouts[0].names
     for file, layout in zip(files, layouts, strict=True):
@@ -58,7 +60,7 @@ def _delimited(engine: Engine, files: list[TextFile], options: FileOptions) -> F
     )
     try:
         with as_refusals():
-            readings = readings_of(engine, cells, names, options)
+            readings = readings_of(engine, cells, names, options, layouts[0].separator)
     except Error as error:
         raise Error(f"{error} {BASKET_HINT}" if "Number of Columns" in str(error) else str(error)) from error
     values = [named(readings[name].value(name), name) if name in readings else column(name) for name in names]

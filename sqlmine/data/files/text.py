@@ -35,6 +35,8 @@ class TextFile:
     tail: str = ""
     """Its last lines, unless it is large."""
     notes: tuple[str, ...] = ()
+    decimal: str | None = None
+    """The decimal mark, if it is known."""
 
 
 def text_files(engine: Engine, path: str, sheet: str | None = None) -> list[TextFile]:
@@ -102,7 +104,9 @@ def _from_workbook(path: str, sheet: str | None) -> TextFile:
         raise Error(f"Cannot read {Path(path).name!r} as a workbook: {error}") from error
     with _copy() as copy:
         csv.writer(copy, lineterminator="\n").writerows(map(_cell_text, row) for row in rows)
-    return _owning(copy.name, (), True)
+    # Numbers were written with a point, and 1.234 must not pass for a thousand.
+    has_fractions = any(isinstance(cell, float) and not cell.is_integer() for row in rows for cell in row)
+    return _owning(copy.name, (), True, "." if has_fractions else None)
 
 
 def _cell_text(value: object) -> str:
@@ -124,10 +128,10 @@ def _copy() -> Iterator[IO[str]]:
             raise
 
 
-def _owning(path: str, notes: tuple[str, ...], is_small: bool) -> TextFile:
+def _owning(path: str, notes: tuple[str, ...], is_small: bool, decimal: str | None = None) -> TextFile:
     with Path(path).open(encoding="utf-8-sig") as copy:
         text = copy.read(-1 if is_small else EDGE_CHARACTERS)
-    file = TextFile(path, text[:EDGE_CHARACTERS], text[-EDGE_CHARACTERS:] * is_small, notes)
+    file = TextFile(path, text[:EDGE_CHARACTERS], text[-EDGE_CHARACTERS:] * is_small, notes, decimal)
     weakref.finalize(file, _remove, path, os.getpid())
     return file
 
