@@ -405,6 +405,48 @@ def test_items_in_a_file_stay_text(con, tmp_path):
     assert found.recommend(new, basket="id", item="item").project("item").fetchall() == [("b",)]
 
 
+def test_whole_items_may_be_written_with_a_point(con, tmp_path):
+    found = sqlmine.rules([[1, 2], [1, 2]], con=con)
+    (new := tmp_path / "new.csv").write_text("id,item\n1,1.0\n")
+    assert found.recommend(new, basket="id", item="item").project("item").fetchall() == [(2,)]
+
+
+@pytest.mark.parametrize(("verb", "period"), [("subgroups", 200), ("tree", 200), ("tree", 10)])
+def test_dates_may_arrive_as_iso_text_only(con, verb, period):
+    con.execute(
+        f"CREATE TABLE t AS SELECT DATE '2024-01-01' + range::INT AS d, range // {period} % 2 = 1 AS y FROM range(400)"
+    )
+    options = {"method": "cart", "prune": False} if verb == "tree" else {}
+    found = mined(sqlmine.register(con), verb, "t", {"target": "y", **options})
+    found.to_view("patterns")
+    iso = "SELECT d::VARCHAR AS d, y FROM t"
+    expected = found.predict("t").project("score").fetchall()
+    assert found.predict(iso).project("score").fetchall() == expected
+    assert con.sql(f"SELECT score FROM predict_rows('patterns', '{iso}')").fetchall() == expected
+    assert found.predict("SELECT 'NA' AS d").project("score").fetchall() == [(pytest.approx(0.5),)]
+    with pytest.raises(sqlmine.Error, match="column d must first be made a DATE"):
+        found.evaluate("SELECT strftime(d, '%d/%m/%y') AS d, y FROM t")
+
+
+@pytest.mark.parametrize("spelled", ["if($, 'True', 'False')", "if($, 'yes', 'no')", "$::INT", "$::DOUBLE"])
+@pytest.mark.parametrize(
+    ("verb", "option"), [("subgroups", "target"), ("tree", "target"), ("contrasts", "group_by")]
+)
+def test_flags_may_be_spelled_another_way(con, verb, option, spelled):
+    con.execute("CREATE TABLE t AS SELECT range < 50 AS x, range < 45 AS y FROM range(100)")
+    found = mined(con, verb, "t", {option: "y"})
+    others = f"SELECT {spelled.replace('$', 'x')} AS x, {spelled.replace('$', 'y')} AS y FROM t"
+    assert found.evaluate(others).fetchall() == found.evaluate("t").fetchall() != []
+    with pytest.raises(sqlmine.Error, match=r"is never 'true'|none of the mined"):
+        found.evaluate("SELECT x, if(y, 'left', 'stayed') AS y FROM t")
+
+
+def test_one_hot_columns_may_be_text(con):
+    found = sqlmine.itemsets("SELECT true AS a, true AS b", con=con)
+    counted = found.evaluate("FROM (VALUES ('yes', 'no'), ('2', '1'), ('NA', '0')) t(a, b)")
+    assert sorted(counted.project("itemset, count").fetchall()) == [(["a"], 2), (["a", "b"], 1), (["b"], 1)]
+
+
 def test_a_cut_in_quotes_is_a_number(con):
     source = "SELECT 1 / 7 + range AS x, range > 8 AS y FROM range(20)"
     found = sqlmine.tree(source, target="y", con=con)

@@ -9,7 +9,14 @@ from sqlglot import exp
 
 from sqlmine.applying.parsing import Clause, Membership, is_condition
 from sqlmine.applying.patterns import Patterns
-from sqlmine.applying.retyping import as_mined_text, from_text, text_constants, wanted_kinds
+from sqlmine.applying.retyping import (
+    as_mined_text,
+    as_time,
+    from_text,
+    text_constants,
+    time_types,
+    wanted_kinds,
+)
 from sqlmine.applying.terms import Terms
 from sqlmine.data.collation import BY_BYTES, by_bytes
 from sqlmine.data.kinds import NUMBERS, Kind, element_type, has_nan, kind_of
@@ -51,9 +58,10 @@ def shape_of(source: Source, patterns: Patterns, terms: Terms, given: Mapping[st
             return Shape()
         elif lists and patterns.origin.shape != "one-hot":
             return Shape(item=source.lookup("items") or lists[0])
-        elif not all(map(source.lookup, terms.texts)):
+        elif absent := [text for text in terms.texts if not source.lookup(text)]:
             raise Error(
-                "The patterns hold items. Give `item`, and for long data `basket`, or a column for each item."
+                "The patterns hold items. Give `item`, and for long data `basket`, or a column for each item. "
+                f"There is none for {listing(absent, 3)}."
             )
         else:
             return Shape(is_one_hot=True)
@@ -112,6 +120,11 @@ class Binding:
             )
         return found
 
+    def type_of(self, name: str) -> str:
+        """The column's own type, unless it is text where dates or times were mined."""
+        own = self.column(name).type
+        return self._time_types.get(name, own) if kind_of(own) in (Kind.TEXT, Kind.CATEGORY) else own
+
     def conjunction(self, conditions: Sequence[str]) -> Tree:
         return all_of([self.test(each) for each in conditions])
 
@@ -131,6 +144,15 @@ class Binding:
             return self.test(term)
         if self.shape.is_one_hot:
             own = self.column(term)
+            if kind_of(own.type) is Kind.TEXT:
+                flag, number = (
+                    from_text(self.refer(own.name), each, self.dialect) for each in ("BOOLEAN", "DOUBLE")
+                )
+                return sql(
+                    "coalesce($flag, $number <> 0, false)",
+                    flag=flag,
+                    number=self._guarded(Column(term, "DOUBLE"), number),
+                )
             return sql(
                 "coalesce($is_set, false)",
                 is_set=sql("$value" if own.type == "BOOLEAN" else "$value <> 0", value=self._guarded(own)),
@@ -164,6 +186,10 @@ class Binding:
             return self._guarded(
                 Column(own.name, as_type), from_text(self.refer(own.name), as_type, self.dialect)
             )
+        if (as_type := self.type_of(clause.column)) != own.type:
+            return as_time(self.refer(own.name), own.name, as_type)
+        if kind in NUMBERS and wanted is Kind.BOOLEAN:
+            return sql("($value <> 0)", value=self._guarded(own))
         if kind in (*NUMBERS, Kind.BOOLEAN) and wanted is Kind.TEXT:
             return as_mined_text(self._guarded(own), kind, self._texts[clause.column])
         return by_bytes(self.refer(own.name)) if self._was_collated(own) else self._guarded(own)
@@ -199,3 +225,7 @@ class Binding:
     @cached_property
     def _texts(self) -> dict[str, list[str]]:
         return text_constants(self.patterns, self.terms)
+
+    @cached_property
+    def _time_types(self) -> dict[str, str]:
+        return time_types(self.patterns, self.terms)

@@ -9,11 +9,12 @@ from sqlmine.applying.binding import Binding
 from sqlmine.applying.counting import PatternCounter, Tallies
 from sqlmine.applying.models import predicts_classes
 from sqlmine.applying.patterns import RULE_VERBS, Patterns
+from sqlmine.applying.retyping import own_spellings
 from sqlmine.applying.transactions import Held, held_terms
 from sqlmine.data.amounts import by_falling_frequency
 from sqlmine.data.dataset import Threshold
 from sqlmine.data.kinds import Kind, kind_of
-from sqlmine.data.outcomes import Outcome, affirmative, is_among, place_among
+from sqlmine.data.outcomes import Outcome, affirmative, is_among, named_values, place_among
 from sqlmine.engines.engine import Column
 from sqlmine.engines.trees import case, cast, column, sql
 from sqlmine.jobs.changes import CONTROL, TEST, change_columns, label_for_change
@@ -130,7 +131,7 @@ def _label(job: Job, patterns: Patterns) -> Figures:
         return lambda counted: {}
     if predicts_classes(patterns) or patterns.has("highest_class"):
         return _of_classes(job, patterns.classes("probabilities") or patterns.classes("counts"))
-    return _of_means(job, is_binary=patterns.has("positives"))
+    return _of_means(job, patterns)
 
 
 def _of_rules(counted: Counted) -> Columns:
@@ -144,11 +145,13 @@ def _of_rules(counted: Counted) -> Columns:
 
 def _label_by(job: Job, outcome: Outcome, names: list[str]) -> None:
     """A class for each name, and a last one for any other value."""
-    job.label(
-        [outcome],
-        sql("coalesce($place, $other)", place=place_among(outcome, names), other=len(names)),
-        len(names) + 1,
-    )
+    own = own_spellings(outcome, names)
+    if len(outcome.rows_of) > 1 and not outcome.is_numeric and outcome.rows_of.keys().isdisjoint(own):
+        raise Error(
+            f"{outcome.option}: {outcome.text!r} has {listing(outcome.rows_of)}, and none of the mined {listing(names)}."
+        )
+    place = sql("coalesce($place, $other)", place=place_among(outcome, own), other=len(names))
+    job.label([outcome], place, len(names) + 1)
 
 
 def _of_contrasts(job: Job, names: list[str]) -> Figures:
@@ -157,7 +160,7 @@ def _of_contrasts(job: Job, names: list[str]) -> Figures:
     if not names:
         return lambda counted: {}
     groups = job.outcome("group_by")
-    job.keep_only(groups, names)
+    job.keep_only(groups, own_spellings(groups, names))
     _label_by(job, groups, names)
 
     def figures(counted: Counted) -> Columns:
@@ -201,18 +204,25 @@ def _of_classes(job: Job, names: list[str]) -> Figures:
     return figures
 
 
-def _of_means(job: Job, is_binary: bool) -> Figures:
+def _wanted(job: Job, outcome: Outcome, patterns: Patterns) -> str:
+    """The class of interest, as these rows spell it."""
+    if wanted := job.options.get("value") or affirmative(outcome.rows_of):
+        # Other rows may well lack one of many classes. But of two, one must say yes.
+        may_lack = wanted == patterns.origin.options.get("value") and not affirmative([wanted])
+        own = own_spellings(outcome, [wanted])
+        is_checked = len(outcome.rows_of) > 1 and not may_lack
+        return (named_values(job.engine, job.source, outcome, own, "value") if is_checked else own)[0]
+    by_frequency = by_falling_frequency(job.engine, job.source, outcome, job.keys, job.weight)
+    if len(by_frequency) != 2:
+        raise Error(f"target: {outcome.text!r} has the values {listing(by_frequency)}. Name one in `value`.")
+    return by_frequency[-1]
+
+
+def _of_means(job: Job, patterns: Patterns) -> Figures:
+    is_binary = patterns.has("positives")
     outcome, centre = job.outcome("target", as_number=not is_binary), 0.0
     if is_binary:
-        wanted = job.options.get("value") or affirmative(outcome.rows_of)
-        by_frequency = (
-            [] if wanted else by_falling_frequency(job.engine, job.source, outcome, job.keys, job.weight)
-        )
-        if not wanted and len(by_frequency) != 2:
-            raise Error(
-                f"target: {outcome.text!r} has the values {listing(by_frequency)}. Name one in `value`."
-            )
-        job.label([outcome], case([(is_among(outcome, [wanted or by_frequency[-1]]), 0)], 1), 2)
+        job.label([outcome], case([(is_among(outcome, [_wanted(job, outcome, patterns)]), 0)], 1), 2)
     elif outcome.is_numeric:
         centre = label_centred(job, outcome, 1).centre
     else:

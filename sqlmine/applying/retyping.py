@@ -11,11 +11,17 @@ from sqlmine.applying.parsing import Clause
 from sqlmine.applying.patterns import Patterns
 from sqlmine.applying.terms import Terms
 from sqlmine.data.fields import MARKS
-from sqlmine.data.kinds import Kind
+from sqlmine.data.kinds import Kind, kind_of
+from sqlmine.data.outcomes import Outcome
 from sqlmine.engines.dialect import Dialect
 from sqlmine.engines.trees import Tree, case, sql
 
 _TRUE, _FALSE = ["true", "t", "yes", "y", "1"], ["false", "f", "no", "n", "0"]
+_TIMES = {
+    "TIMESTAMP WITH TIME ZONE": r"\d{4}-\d\d-\d\d .*[-+]\d\d(:\d\d)?",
+    "TIMESTAMP": r"\d{4}-\d\d-\d\d( \d\d:.*)?",
+    "TIME": r"\d\d:\d\d:\d\d.*",
+}
 
 
 def wanted_kinds(patterns: Patterns, terms: Terms, predicates: list[str]) -> dict[str, Kind]:
@@ -70,6 +76,42 @@ def as_mined_text(value: Tree, kind: Kind, texts: list[str]) -> Tree:
     return case(branches, sql("CAST($value AS VARCHAR)", value=value))
 
 
+def own_spellings(outcome: Outcome, names: list[str]) -> list[str]:
+    """Mined classes as other rows spell them, where both are flags: true may have become yes, or 1."""
+    mined = [_plain_value(name, Kind.BOOLEAN) for name in names]
+    own = {_plain_value(text, Kind.BOOLEAN): text for text in outcome.rows_of}
+    if None in (*mined, *own) or len(set(mined)) < len(names) or len(own) < len(outcome.rows_of):
+        return names
+    return [own.get(flag, "1" if flag else "0") for flag in mined]
+
+
+def time_types(patterns: Patterns, terms: Terms) -> dict[str, str]:
+    """The type of each column that the conditions take for a date or a time."""
+    found = {name: own for name, own in patterns.origin.types.items() if kind_of(own) is Kind.TIME}
+    for clause in (each for each in _clauses(patterns, terms) if each.is_cut):
+        for constant in clause.constants:
+            if own := time_type_of(constant.name):
+                found.setdefault(clause.column, own)
+    return found
+
+
+def time_type_of(text: str) -> str | None:
+    return next((name for name, pattern in _TIMES.items() if re.fullmatch(pattern, text)), None)
+
+
+def as_time(text: Tree, name: str, as_type: str) -> Tree:
+    """Only the ISO order is safe from being misread, so for other text the cast is made to fail, and say why."""
+    checked = sql(
+        """CASE WHEN lower(trim($text)) IN ($marks) THEN NULL WHEN trim($text) LIKE $form THEN trim($text)
+                ELSE $advice || $text END""",
+        text=text,
+        marks=MARKS,
+        form="%:%" if as_type == "TIME" else "____-__-__%",
+        advice=f"The text column {name} must first be made a {as_type}, or be written in ISO form. It has ",
+    )
+    return exp.cast(checked, as_type, dialect="duckdb")
+
+
 def _clauses(patterns: Patterns, terms: Terms) -> Iterator[Clause]:
     return (each for each in map(patterns.parsed, terms.texts) if isinstance(each, Clause))
 
@@ -77,7 +119,8 @@ def _clauses(patterns: Patterns, terms: Terms) -> Iterator[Clause]:
 def _plain_value(text: str, kind: Kind) -> float | None:
     """The flag or the number that a text reads as."""
     if kind is Kind.BOOLEAN:
-        return text.lower() in _TRUE if text.lower() in _TRUE + _FALSE else None
+        word = re.sub(r"\.0+$", "", text.lower())
+        return word in _TRUE if word in _TRUE + _FALSE else None
     with suppress(ValueError):
         return int(text) if re.fullmatch(r"[-+]?[0-9]{1,38}", text) else float(text)
     return None

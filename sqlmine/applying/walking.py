@@ -109,7 +109,7 @@ class _Column:
 
     def __init__(self, engine: Engine, binding: Binding, first: Clause) -> None:
         self._engine = engine
-        self._value, self._type = binding.value(first), binding.column(first.column).type
+        self._value, self._type = binding.value(first), binding.type_of(first.column)
         self._is_cut = first.is_cut
         self._constants: dict[str, Tree] = {}
 
