@@ -249,6 +249,19 @@ def test_saving_and_applying(on):
         (on.con.sql if on.name == "spark" else on.con.execute)(statement)
 
 
+def test_applying_to_other_types(on):
+    source = """SELECT DATE '2024-01-01' + (range % 2)::INT AS d, range % 3 = 0 AS flag, ['1.50', 'x'][range % 5 // 4 + 1] AS code,
+                       d > '2024-01-01' AND flag AND code = '1.50' AS y FROM range(600)"""
+    found = sqlmine.tree(source, target="y", con=duckdb.connect())
+    others = "SELECT '{}' AS d, 1 AS flag, 1.5 AS code, 'yes' AS y"
+    for day, score in (("2024-01-01", 0), ("2024-01-02", 1)):
+        assert on.rows(found.predict(others.format(day), con=on.con))[0][-1] == score
+        figures = found.evaluate(others.format(day), con=on.con)
+        assert figures.aggregate("sum(count), sum(errors)").fetchall() == [(1, 1 - score)]
+    with pytest.raises(sqlmine.Error, match="must first be made a DATE"):
+        found.evaluate(others.format("02/01/24"), con=on.con)
+
+
 @pytest.mark.parametrize(
     ("source", "options", "message"),
     [
