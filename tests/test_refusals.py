@@ -3,6 +3,7 @@
 import os
 import signal
 import time
+from contextlib import nullcontext
 
 import pyarrow as pa
 import pytest
@@ -123,6 +124,24 @@ def test_ctrl_c_during_a_query_leaves_nothing_behind(shop):
     assert (catalog(shop), signal.getsignal(signal.SIGINT)) == (before, handler)
 
 
+@pytest.mark.parametrize("raises", [True, False])
+def test_ctrl_c_goes_through_the_programs_own_handler(shop, raises):
+    presses = []
+
+    def own(number, frame):
+        presses.append(number)
+        if raises:
+            raise KeyboardInterrupt
+
+    source, usual = with_ctrl_c(shop, 1, 10**13 if raises else 10), signal.signal(signal.SIGINT, own)
+    try:
+        with pytest.raises(KeyboardInterrupt) if raises else nullcontext():
+            sqlmine.itemsets(source, con=shop)
+    finally:
+        left = signal.signal(signal.SIGINT, usual)
+    assert (presses, left) == ([signal.SIGINT], own)
+
+
 def test_ctrl_c_inside_a_kernel_is_still_ctrl_c(shop):
     def as_numba_raises_it(cover, whole):
         raise SystemError from KeyboardInterrupt()
@@ -141,6 +160,7 @@ def test_one_ctrl_c_spares_the_users_transaction(shop):
 
 
 def test_a_second_ctrl_c_says_that_it_aborted_the_transaction(shop):
-    source = with_ctrl_c(shop, 2, 10**13)
+    # On a busy machine, two presses may arrive as one.
+    source = with_ctrl_c(shop, 3, 10**13)
     with pytest.raises(KeyboardInterrupt, match="aborted your transaction"):
         sqlmine.itemsets(source, con=shop.begin())

@@ -8,37 +8,49 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from types import FrameType
 
 _listeners: set[Callable[[], bool | None]] = set()
 
 
-def relay_ctrl_c() -> bool:
-    """Tell the listeners of each Ctrl-C, before raising it as usual. Returns whether this is new.
+@dataclass(frozen=True)
+class _Relay:
+    """Runs a handler. If that means to stop the program, the listeners are told first."""
 
-    A handler that the program has set is left alone.
-    """
-    is_main = threading.current_thread() is threading.main_thread()
-    if is_main and signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, _relay)
-        return True
-    return False
+    handler: Callable[[int, FrameType | None], object]
+
+    def __call__(self, number: int, frame: FrameType | None) -> None:
+        try:
+            self.handler(number, frame)
+        except BaseException as stop:
+            will_raise = [listener() for listener in list(_listeners)]
+            if not (will_raise and all(will_raise) and isinstance(stop, KeyboardInterrupt)):
+                raise
+
+
+def relay_ctrl_c() -> None:
+    """From now on, tell the listeners of each Ctrl-C. A handler that the program has set is not wrapped for good."""
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        _wrap_handler()
 
 
 @contextmanager
 def on_ctrl_c(listener: Callable[[], bool | None]) -> Iterator[None]:
     """Call `listener` if Ctrl-C comes during the block. It returns true if it will raise that itself."""
     _listeners.add(listener)
-    is_new = relay_ctrl_c()
+    relay = _wrap_handler()
     try:
         yield
     finally:
         _listeners.discard(listener)
-        if is_new:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+        if relay is not None:
+            signal.signal(signal.SIGINT, relay.handler)
 
 
-def _relay(number: int, frame: FrameType | None) -> None:
-    will_raise = [listener() for listener in list(_listeners)]
-    if not (will_raise and all(will_raise)):
-        raise KeyboardInterrupt
+def _wrap_handler() -> _Relay | None:
+    handler, is_main = signal.getsignal(signal.SIGINT), threading.current_thread() is threading.main_thread()
+    if not (is_main and callable(handler)) or isinstance(handler, _Relay):
+        return None
+    signal.signal(signal.SIGINT, relay := _Relay(handler))
+    return relay
