@@ -12,6 +12,8 @@ from sqlmine.results.summary import verdict
 
 MOST_NODES, MOST_LEVELS, MOST_BRANCHES = 45, 5, 20
 LEVEL_WIDTH, ROW_HEIGHT = 190, 36
+# A browser's font may be wider than the one that the labels were measured in.
+PADDING = {"left": 5, "top": 5, "bottom": 5, "right": 70}
 
 
 def tree(patterns: Patterns, info: Info) -> Any:
@@ -73,5 +75,5 @@ def tree(patterns: Patterns, info: Info) -> Any:
     detail = f"The top of a tree of {root.leaves:,} leaves." * (len(ends) < root.leaves)
     heading = title(f"A tree for {info.options.get('target', 'the target')}", 0, 0, detail)
     return alt.layer(*layers).properties(
-        width=LEVEL_WIDTH * last, height=ROW_HEIGHT * (len(ends) + 0.5), title=heading
+        width=LEVEL_WIDTH * last, height=ROW_HEIGHT * (len(ends) + 0.5), title=heading, padding=PADDING
     )
