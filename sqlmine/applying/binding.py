@@ -9,14 +9,7 @@ from sqlglot import exp
 
 from sqlmine.applying.parsing import Clause, Membership, is_condition
 from sqlmine.applying.patterns import Patterns
-from sqlmine.applying.retyping import (
-    as_mined_text,
-    as_time,
-    from_text,
-    text_constants,
-    time_types,
-    wanted_kinds,
-)
+from sqlmine.applying.retyping import Wanted, as_mined_text, as_time, from_text, wanted_of
 from sqlmine.applying.terms import Terms
 from sqlmine.data.collation import BY_BYTES, by_bytes
 from sqlmine.data.kinds import NUMBERS, Kind, element_type, has_nan, kind_of
@@ -123,7 +116,8 @@ class Binding:
     def type_of(self, name: str) -> str:
         """The column's own type, unless it is text where dates or times were mined."""
         own = self.column(name).type
-        return self._time_types.get(name, own) if kind_of(own) in (Kind.TEXT, Kind.CATEGORY) else own
+        time_type = self._wanted.get(name, Wanted()).time_type
+        return time_type if time_type and kind_of(own) in (Kind.TEXT, Kind.CATEGORY) else own
 
     def conjunction(self, conditions: Sequence[str]) -> Tree:
         return all_of([self.test(each) for each in conditions])
@@ -145,14 +139,8 @@ class Binding:
         if self.shape.is_one_hot:
             own = self.column(term)
             if kind_of(own.type) is Kind.TEXT:
-                flag, number = (
-                    from_text(self.refer(own.name), each, self.dialect) for each in ("BOOLEAN", "DOUBLE")
-                )
-                return sql(
-                    "coalesce($flag, $number <> 0, false)",
-                    flag=flag,
-                    number=self._guarded(Column(term, "DOUBLE"), number),
-                )
+                flag, number = self._from_text(own, "BOOLEAN"), self._from_text(own, "DOUBLE")
+                return sql("coalesce($flag, $number <> 0, false)", flag=flag, number=number)
             return sql(
                 "coalesce($is_set, false)",
                 is_set=sql("$value" if own.type == "BOOLEAN" else "$value <> 0", value=self._guarded(own)),
@@ -176,23 +164,25 @@ class Binding:
     def value(self, clause: Clause) -> Tree:
         """A condition's column, in the type that it needs, and NULL where it is missing."""
         own = self.column(clause.column)
-        kind, wanted = kind_of(own.type), self._wanted_kinds.get(clause.column)
+        kind, (wanted, texts, _) = kind_of(own.type), self._wanted.get(clause.column, Wanted())
         if kind in (Kind.LIST, Kind.OTHER) or (kind is Kind.TIME and wanted in (Kind.FLOAT, Kind.BOOLEAN)):
             raise Error(
                 f"patterns: column {own.name!r} has type {own.type}, which does not fit {clause.tree.sql('duckdb')!r}."
             )
         if kind in (Kind.TEXT, Kind.CATEGORY) and wanted in (Kind.FLOAT, Kind.BOOLEAN):
-            as_type = "DOUBLE" if wanted is Kind.FLOAT else "BOOLEAN"
-            return self._guarded(
-                Column(own.name, as_type), from_text(self.refer(own.name), as_type, self.dialect)
-            )
+            return self._from_text(own, "DOUBLE" if wanted is Kind.FLOAT else "BOOLEAN")
         if (as_type := self.type_of(clause.column)) != own.type:
             return as_time(self.refer(own.name), own.name, as_type)
         if kind in NUMBERS and wanted is Kind.BOOLEAN:
             return sql("($value <> 0)", value=self._guarded(own))
         if kind in (*NUMBERS, Kind.BOOLEAN) and wanted is Kind.TEXT:
-            return as_mined_text(self._guarded(own), kind, self._texts[clause.column])
+            return as_mined_text(self._guarded(own), kind, texts)
         return by_bytes(self.refer(own.name)) if self._was_collated(own) else self._guarded(own)
+
+    def _from_text(self, own: Column, as_type: str) -> Tree:
+        return self._guarded(
+            Column(own.name, as_type), from_text(self.refer(own.name), as_type, self.dialect)
+        )
 
     def _was_collated(self, own: Column) -> bool:
         """An expression that leaves sqlmine meets the column with its collation."""
@@ -200,11 +190,7 @@ class Binding:
 
     @cached_property
     def _guards_collation(self) -> bool:
-        return bool(self.source.collated) or any(BY_BYTES in each for each in self._predicates)
-
-    @cached_property
-    def _predicates(self) -> list[str]:
-        return self.patterns.rows["predicate"].to_pylist() if self.patterns.has("predicate") else []
+        return bool(self.source.collated) or any(BY_BYTES in each for each in self.patterns.predicates)
 
     def _guarded(self, own: Column, value: Tree | None = None) -> Tree:
         value = value or self.refer(own.name)
@@ -219,13 +205,5 @@ class Binding:
         )
 
     @cached_property
-    def _wanted_kinds(self) -> dict[str, Kind]:
-        return wanted_kinds(self.patterns, self.terms, self._predicates)
-
-    @cached_property
-    def _texts(self) -> dict[str, list[str]]:
-        return text_constants(self.patterns, self.terms)
-
-    @cached_property
-    def _time_types(self) -> dict[str, str]:
-        return time_types(self.patterns, self.terms)
+    def _wanted(self) -> dict[str, Wanted]:
+        return wanted_of(self.patterns, self.terms)

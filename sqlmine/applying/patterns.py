@@ -81,6 +81,10 @@ class Patterns:
     def _parsed(self) -> dict[str, Membership | Clause]:
         return {}
 
+    @cached_property
+    def predicates(self) -> list[str]:
+        return self.rows["predicate"].to_pylist() if self.has("predicate") else []
+
     def has(self, name: str) -> bool:
         """Whether there is such a column, and it applies to this kind of target."""
         return name in self.rows.column_names and self.rows[name].null_count < max(len(self), 1)

@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import NamedTuple
 
 from sqlglot import exp
 
@@ -24,33 +25,46 @@ _TIMES = {
 }
 
 
-def wanted_kinds(patterns: Patterns, terms: Terms, predicates: list[str]) -> dict[str, Kind]:
-    """What the conditions take each column for: a number, a flag, or text that neither can stand for."""
-    kinds = {
-        name: Kind.TEXT for name, texts in text_constants(patterns, terms).items() if _need_spelling(texts)
-    }
+class Wanted(NamedTuple):
+    """What the conditions take a column for."""
+
+    kind: Kind | None = None
+    """A number, a flag, or text that neither can stand for."""
+    texts: Sequence[str] = ()
+    """The texts that it is tested for. A cut may be in quotes too, but is a number or a time."""
+    time_type: str | None = None
+
+
+def wanted_of(patterns: Patterns, terms: Terms) -> dict[str, Wanted]:
+    clauses: dict[str, list[Clause]] = {}
+    for clause in (each for each in map(patterns.parsed, terms.texts) if isinstance(each, Clause)):
+        clauses.setdefault(clause.column, []).append(clause)
+    return {name: _wanted(patterns, name, own) for name, own in clauses.items()}
+
+
+def _wanted(patterns: Patterns, name: str, clauses: list[Clause]) -> Wanted:
+    mined_type = patterns.origin.types.get(name, "VARCHAR")
+    kind, texts, time_type = None, list[str](), mined_type if kind_of(mined_type) is Kind.TIME else None
+    for clause in clauses:
+        if not (constants := clause.constants) and _is_cast_to_number(patterns, clause):
+            kind = Kind.FLOAT
+        for constant in constants:
+            if not constant.is_string:
+                kind = Kind.BOOLEAN if isinstance(constant, exp.Boolean) else Kind.FLOAT
+            elif not clause.is_cut:
+                texts.append(constant.name)
+            elif _plain_value(constant.name, Kind.FLOAT) is not None:
+                kind = Kind.FLOAT
+            else:
+                time_type = time_type or time_type_of(constant.name)
+    texts = list(dict.fromkeys(texts))
+    return Wanted(kind or (Kind.TEXT if _need_spelling(texts) else None), texts, time_type)
+
+
+def _is_cast_to_number(patterns: Patterns, clause: Clause) -> bool:
     own = patterns.origin.dialect
-    for clause in _clauses(patterns, terms):
-        if not clause.constants:
-            as_number = own.as_number(next(clause.tree.find_all(exp.Column)).sql(own.name))
-            kinds |= {clause.column: Kind.FLOAT} if any(as_number in each for each in predicates) else {}
-        for constant in clause.constants:
-            if isinstance(constant, exp.Boolean):
-                kinds[clause.column] = Kind.BOOLEAN
-            elif not constant.is_string or (
-                clause.is_cut and _plain_value(constant.name, Kind.FLOAT) is not None
-            ):
-                kinds[clause.column] = Kind.FLOAT
-    return kinds
-
-
-def text_constants(patterns: Patterns, terms: Terms) -> dict[str, list[str]]:
-    """The texts that each column is tested for. A cut may be in quotes too, but is a number or a time."""
-    found: dict[str, dict[str, None]] = {}
-    for clause in _clauses(patterns, terms):
-        for constant in (each for each in clause.constants if each.is_string and not clause.is_cut):
-            found.setdefault(clause.column, {})[constant.name] = None
-    return {name: list(texts) for name, texts in found.items()}
+    as_number = own.as_number(next(clause.tree.find_all(exp.Column)).sql(own.name))
+    return any(as_number in each for each in patterns.predicates)
 
 
 def from_text(text: Tree, as_type: str, dialect: Dialect) -> Tree:
@@ -65,7 +79,7 @@ def from_text(text: Tree, as_type: str, dialect: Dialect) -> Tree:
     return sql(template, text=text, marks=MARKS, true=_TRUE, false=_FALSE)
 
 
-def as_mined_text(value: Tree, kind: Kind, texts: list[str]) -> Tree:
+def as_mined_text(value: Tree, kind: Kind, texts: Sequence[str]) -> Tree:
     """A number or flag as the mined text spelled it: TRUE, or 1.50. Of two spellings, it is the shorter."""
     spellings = {_plain_value(text, kind): text for text in sorted(texts, key=len, reverse=True)}
     branches = [
@@ -85,16 +99,6 @@ def own_spellings(outcome: Outcome, names: list[str]) -> list[str]:
     return [own.get(flag, "1" if flag else "0") for flag in mined]
 
 
-def time_types(patterns: Patterns, terms: Terms) -> dict[str, str]:
-    """The type of each column that the conditions take for a date or a time."""
-    found = {name: own for name, own in patterns.origin.types.items() if kind_of(own) is Kind.TIME}
-    for clause in (each for each in _clauses(patterns, terms) if each.is_cut):
-        for constant in clause.constants:
-            if own := time_type_of(constant.name):
-                found.setdefault(clause.column, own)
-    return found
-
-
 def time_type_of(text: str) -> str | None:
     return next((name for name, pattern in _TIMES.items() if re.fullmatch(pattern, text)), None)
 
@@ -110,10 +114,6 @@ def as_time(text: Tree, name: str, as_type: str) -> Tree:
         advice=f"The text column {name} must first be made a {as_type}, or be written in ISO form. It has ",
     )
     return exp.cast(checked, as_type, dialect="duckdb")
-
-
-def _clauses(patterns: Patterns, terms: Terms) -> Iterator[Clause]:
-    return (each for each in map(patterns.parsed, terms.texts) if isinstance(each, Clause))
 
 
 def _plain_value(text: str, kind: Kind) -> float | None:

@@ -13,7 +13,7 @@ from sqlglot import exp
 
 from sqlmine.data.collation import collated_columns, without_collations
 from sqlmine.data.files.baskets import baskets_query, check_separator
-from sqlmine.data.files.paths import FileOptions, looks_like_file
+from sqlmine.data.files.paths import FileOptions, is_typed, looks_like_file
 from sqlmine.data.files.tables import file_table
 from sqlmine.engines.connections import connection_of, database_for, is_spark_frame
 from sqlmine.engines.duck.database import DuckDatabase, is_pandas
@@ -143,6 +143,11 @@ def is_file(source: object) -> bool:
     if isinstance(source, str):
         return looks_like_file(source) and not _QUERY.match(source) and not _TABLE_FUNCTION.fullmatch(source)
     return isinstance(source, os.PathLike | BasketFile)
+
+
+def has_text_cells(source: object) -> bool:
+    """Whether the source is a delimited file or a workbook, whose types follow from its cells."""
+    return isinstance(source, str | os.PathLike) and is_file(source) and not is_typed(os.fspath(source))
 
 
 def is_local(source: object) -> bool:

@@ -14,7 +14,7 @@ from sqlmine.applying.patterns import Patterns
 from sqlmine.applying.queries import SHOWN, TAKEN, renamed, unnested, with_patterns
 from sqlmine.applying.reading import open_for
 from sqlmine.applying.uses import row_number
-from sqlmine.data.sources import is_file, open_source, text_query
+from sqlmine.data.sources import has_text_cells, is_file, open_source, text_query
 from sqlmine.engines.duck.database import DuckDatabase
 from sqlmine.engines.duck.engine import open_engine
 from sqlmine.engines.duck.errors import as_refusals
@@ -80,7 +80,7 @@ def _evaluation(cursor: Connection, request: Request, helpers: Helpers) -> Tree:
 
 def _row_by_row(cursor: Connection, request: Request, helpers: Helpers) -> Tree:
     use, options = request.operation.name, request.options
-    seen = _seen_patterns(cursor, request) if is_file(request.source) else None
+    seen = _seen_patterns(cursor, request) if has_text_cells(request.source) else None
     rows, keys = _rows_of(cursor, request.source, request, seen), _keys(cursor, request)
     if keys:
         rows = sql(

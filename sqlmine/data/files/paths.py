@@ -34,6 +34,11 @@ def with_folder_expanded(path: str) -> str:
     return str(Path(path, "**", "*.parquet")) if Path(path).is_dir() else path
 
 
+def is_typed(path: str) -> bool:
+    """Whether a file has types of its own, as Parquet and JSON do."""
+    return (kind := format_of(with_folder_expanded(path))) == "parquet" or "json" in kind
+
+
 def format_of(path: str) -> str:
     match = _FILE_NAME.fullmatch(path)
     return match[1].lower() if match else "csv"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sqlmine.data.files.cells import readings_of
 from sqlmine.data.files.layout import BASKET_HINT, layout_of
-from sqlmine.data.files.paths import FileOptions, format_of, with_folder_expanded
+from sqlmine.data.files.paths import FileOptions, format_of, is_typed, with_folder_expanded
 from sqlmine.data.files.text import TextFile, text_files
 from sqlmine.engines.duck.errors import as_refusals
 from sqlmine.engines.engine import Column, Engine
@@ -28,7 +28,8 @@ _known: weakref.WeakKeyDictionary[TextFile, dict[str, FileTable]] = weakref.Weak
 
 def file_table(engine: Engine, path: str, options: FileOptions) -> FileTable:
     path = with_folder_expanded(path)
-    if (kind := format_of(path)) == "parquet" or "json" in kind:
+    if is_typed(path):
+        kind = format_of(path)
         query = sql(
             "SELECT * FROM read_parquet($path)"
             if kind == "parquet"
