@@ -68,7 +68,7 @@ class Counter(Index, ABC):
 
     @property
     def is_tall(self) -> bool:
-        """Whether the items are so few, and the distinct rows so many, that levels are counted sooner than that."""
+        """Whether the items are so few, and the distinct rows so many, that a search by levels beats `depth_first`."""
         return False
 
     @property

@@ -1,6 +1,7 @@
 """How a query tree, and the text of a condition, are written for an engine."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping
 from functools import cache, cached_property
 from typing import ClassVar
@@ -68,7 +69,7 @@ class Dialect:
         return f"{item} {'NOT IN' if is_negated else 'IN'} items"
 
 
-class Respelling(Dialect):
+class Respelling(Dialect, ABC):
     """A dialect that sqlmine's own queries run in. It gives each DuckDB function and type a spelling."""
 
     functions: ClassVar[Mapping[str, str]]
@@ -94,8 +95,9 @@ class Respelling(Dialect):
             type_name.partition("(")[0] if type_name.startswith("ENUM") else type_name, type_name
         )
 
+    @abstractmethod
     def _list_type(self, element: str) -> str:
-        raise NotImplementedError
+        """The type of a list of such elements."""
 
     def _written(self, tree: Tree) -> str:
         # With quotes, no name of ours can clash with one of the engine's keywords.

@@ -204,6 +204,27 @@ def move_pieces(
 
 
 @kernel
+def _strictest(
+    stored: Stored, tests: Array, low: int, high: int, excluded: Ints, rows: Ints, marks: Ints
+) -> int:
+    """Of a range of tests, the one that fewest of a sample of the rows pass. With few rows, it is the first."""
+    strictest, fewest = low, SAMPLE
+    if high - low < 2 or len(rows) <= 16 * SAMPLE:
+        return strictest
+    sample, space, found = np.empty(SAMPLE, np.int32), np.empty(SAMPLE, np.int32), np.empty(SAMPLE, np.int32)
+    for place in range(SAMPLE):
+        sample[place] = rows[place * (len(rows) // SAMPLE)]
+    for test in range(low, high):
+        _outcomes(stored, tests, test, excluded, sample, space, marks, found)
+        passing = 0
+        for place in range(SAMPLE):
+            passing += found[place] == PASSES
+        if passing <= fewest:
+            strictest, fewest = test, passing
+    return strictest
+
+
+@kernel
 def select_pieces(
     stored: Stored, pieces: Pieces, asked: Ints, terms: Ints, tests: Array, excluded: Ints, n_values: int
 ) -> tuple[Ints, Ints, Floats]:
@@ -230,20 +251,10 @@ def select_pieces(
         if terms[number] == terms[number + 1]:
             for place in range(size):
                 new_rows[place], new_weights[place] = old_rows[place], old_weights[place]
-        own = terms[number], terms[number + 1]
-        strictest, fewest = own[0], SAMPLE
-        if own[1] - own[0] > 1 and size > 16 * SAMPLE:
-            for place in range(SAMPLE):
-                new_rows[place] = old_rows[place * (size // SAMPLE)]
-            for test in range(*own):
-                _outcomes(stored, tests, test, excluded, new_rows[:SAMPLE], space, marks, found)
-                passing = 0
-                for place in range(SAMPLE):
-                    passing += found[place] == PASSES
-                if passing <= fewest:
-                    strictest, fewest = test, passing
-        for turn in range(*own):
-            test = strictest if turn == own[0] else turn - (turn <= strictest)
+        low, high = terms[number], terms[number + 1]
+        strictest = _strictest(stored, tests, low, high, excluded, old_rows, marks)
+        for turn in range(low, high):
+            test = strictest if turn == low else turn - (turn <= strictest)
             _outcomes(stored, tests, test, excluded, old_rows[:size], space, marks, found)
             kept = np.uint64(0)
             for place in range(size):
